@@ -5,16 +5,10 @@
 
 use itertools::Itertools;
 
+use super::function::{Definitions, Function};
 use super::smt::{self, all, not};
 use super::vocabulary::Vocabulary;
 use crate::model::{Argument, Claim, Formula, Justice, Proof, Property, Response, System, Var};
-use crate::presburger::{Dim, Linear};
-
-/// A function of the state, defined in the script.
-struct Function {
-    name: String,
-    parameters: Vec<Var>,
-}
 
 struct Script<'a> {
     words: Vocabulary<'a>,
@@ -27,7 +21,7 @@ pub fn certificate(system: &System, property: &Property, proof: &Proof) -> Strin
     script.text +=
         "; Every (check-sat) must answer unsat. x@0 is x before a step, and x@1 after it.\n(set-logic ALL)\n";
     script.model();
-    let invariant = script.predicate("invariant", &proof.invariant);
+    let invariant = script.define().predicate("invariant", &proof.invariant);
     script.require("the invariant holds initially", &all(["initial".to_owned(), not(&script.now(&invariant))]));
     script.assume(&script.now(&invariant));
     for (at, action) in system.actions.iter().enumerate() {
@@ -41,7 +35,7 @@ pub fn certificate(system: &System, property: &Property, proof: &Proof) -> Strin
     script.text
 }
 
-impl Script<'_> {
+impl<'a> Script<'a> {
     fn require(&mut self, claim: &str, fault: &str) {
         self.text += &smt::obligation(claim, fault);
     }
@@ -65,28 +59,8 @@ impl Script<'_> {
         self.assume(&all([words.formula(&system.restrict), words.ranges(words.state().map(Var::now))]));
     }
 
-    fn define(&mut self, name: &str, sort: &str, dims: impl Iterator<Item = Dim>, body: &str) -> Function {
-        let parameters = dims.map(Var::of).sorted().dedup().collect_vec();
-        let binders = parameters.iter().map(|var| self.words.binder(var.now())).join(" ");
-        self.text += &format!("(define-fun {name} ({binders}) {sort}\n  {body})\n");
-        Function { name: name.to_owned(), parameters }
-    }
-
-    fn predicate(&mut self, name: &str, formula: &Formula) -> Function {
-        self.define(name, "Bool", formula.dims().into_iter(), &self.words.formula(formula))
-    }
-
-    fn rank(&mut self, name: &str, pieces: &[(Formula, Linear)]) -> Function {
-        let piece = |(when, term): &(Formula, Linear)| {
-            format!("(ite {} {} ", self.words.formula(when), smt::sum(term, |dim| self.words.name(dim)))
-        };
-        let body = format!("{}0{}", pieces.iter().map(piece).join(""), ")".repeat(pieces.len()));
-        self.define(
-            name,
-            "Int",
-            pieces.iter().flat_map(|(when, term)| when.dims().into_iter().chain(term.dims())),
-            &body,
-        )
+    fn define(&mut self) -> Definitions<'_, 'a> {
+        Definitions { words: &self.words, text: &mut self.text }
     }
 
     fn now(&self, function: &Function) -> String {
@@ -94,13 +68,13 @@ impl Script<'_> {
     }
 
     fn after(&self, function: &Function, writes: &[Var]) -> String {
-        crate::budget::spend(function.parameters.len());
-        self.words.call(&function.name, &function.parameters, writes)
+        function.after(&self.words, writes)
     }
 
     fn response(&mut self, response: &Response) {
         let system = self.words.system;
-        let (goal, pending) = (self.predicate("goal", &response.goal), self.predicate("pending", &response.pending));
+        let (goal, pending) =
+            (self.define().predicate("goal", &response.goal), self.define().predicate("pending", &response.pending));
         let lost = |script: &Self, writes: &[Var]| {
             all([not(&script.after(&goal, writes)), not(&script.after(&pending, writes))])
         };
@@ -108,8 +82,8 @@ impl Script<'_> {
             response.trigger.as_ref().map_or_else(|| "initial".to_owned(), |trigger| self.words.formula(trigger));
         self.require("where the goal is awaited, the state is pending", &all([trigger, lost(self, &[])]));
         let define = |(at, argument): (usize, &Argument)| match argument {
-            Argument::Descent(pieces) => self.rank(&format!("rank{at}"), pieces),
-            Argument::Unfair { region, .. } => self.predicate(&format!("region{at}"), region),
+            Argument::Descent(pieces) => self.define().rank(&format!("rank{at}"), pieces),
+            Argument::Unfair { region, .. } => self.define().predicate(&format!("region{at}"), region),
         };
         let functions = response.arguments.iter().enumerate().map(define).collect_vec();
         self.assume(&self.now(&pending));

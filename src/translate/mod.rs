@@ -2,6 +2,7 @@
 
 pub mod act;
 pub mod certificate;
+mod function;
 pub mod horn;
 mod smt;
 mod vocabulary;
