@@ -33,8 +33,8 @@ use crate::verify::{Options, Verifier};
 ///
 /// assert_eq!(report.findings[0].verdict, Verdict::Holds);
 /// assert_eq!(report.findings[1].verdict, Verdict::Violated);
-/// let last = report.findings[1].trace.as_ref().and_then(|trace| trace.steps.last()).unwrap();
-/// assert_eq!(last.state[0].1.to_string(), "4");
+/// let last = report.findings[1].trace.as_ref().and_then(|trace| trace.states().last()).unwrap();
+/// assert_eq!(last[0].1.to_string(), "4");
 /// # Ok::<(), alv::Diagnostic>(())
 /// ```
 ///

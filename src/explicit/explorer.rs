@@ -131,12 +131,12 @@ impl Run<'_> {
     }
 
     pub fn trace(&self) -> Trace {
-        let step = |actions, state| Step { actions, times: 1.into(), state: self.program.show(state) };
         let blank = vec![0; self.program.words()];
-        let mut steps = vec![step(Vec::new(), self.steps.first().map_or(&blank, |(_, state)| state))];
-        for (instance, state) in self.steps.iter().skip(1) {
+        let start = self.steps.first().map_or(&blank, |(_, state)| state);
+        let mut steps = vec![Step::single(None, self.program.show(None, start))];
+        for ((_, before), (instance, state)) in self.steps.iter().zip(self.steps.iter().skip(1)) {
             let named = (instance.rule as usize) < self.program.rules.len();
-            steps.push(step(named.then(|| self.label(*instance)).into_iter().collect(), state));
+            steps.push(Step::single(named.then(|| self.label(*instance)), self.program.show(Some(before), state)));
         }
         Trace { steps, ending: self.ending.clone() }
     }

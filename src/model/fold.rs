@@ -57,10 +57,7 @@ fn repetition(system: &System, legs: &[Leg], length: usize) -> Option<(Leg, usiz
     if (length..singles.len()).any(|at| step(at).action.is_none() || step(at).action != step(at - length).action) {
         return None;
     }
-    let drifting = |at: usize| Step {
-        drift: step(at + length).state.iter().zip(&step(at).state).map(|(b, a)| b - a).collect(),
-        ..step(at).clone()
-    };
+    let drifting = |at: usize| Step::drifting(step(at).action, step(at).state.clone(), &step(at + length).state);
     let leg = Leg { steps: (0..length).map(drifting).collect(), times: Int::from(FEWEST_ROUNDS) };
     let steady = singles.chunks(length).enumerate().all(|(round, legs)| is_round(&leg, &Int::from(round), legs));
     (steady && leg.steps.iter().all(|step| step.drifts_only_integers(system))).then_some((leg, singles.len()))

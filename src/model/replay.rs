@@ -6,21 +6,21 @@
 
 use std::collections::BTreeSet;
 
-use super::{Formula, Leg, Node, Role, Run, RunEnding, State, Step, System, Var};
+use super::{Formula, Leg, Node, Restriction, Run, RunEnding, State, Step, System, Var};
 use crate::budget;
 use crate::presburger::{Dim, Int, Relation};
 
 /// A state that moves with the round.
 #[derive(Clone, Copy)]
 struct Line<'a> {
-    state: &'a [Int],
-    drift: &'a [Int],
+    state: &'a State,
+    drift: &'a [(Var, Int)],
     /// How many rounds it lags behind.
     lag: i64,
 }
 
 impl Line<'_> {
-    fn fixed(state: &[Int]) -> Line<'_> {
+    fn fixed(state: &State) -> Line<'_> {
         Line { state, drift: &[], lag: 0 }
     }
 
@@ -29,9 +29,9 @@ impl Line<'_> {
     }
 
     fn at(&self, var: Var, round: &Int) -> Int {
-        match self.drift.get(var.index()) {
-            Some(drift) => &self.state[var.index()] + drift * (round - Int::from(self.lag)),
-            None => self.state[var.index()].clone(),
+        match self.drift.binary_search_by_key(&var, |(var, _)| *var) {
+            Ok(at) => &self.state[var.index()] + &self.drift[at].1 * (round - Int::from(self.lag)),
+            Err(_) => self.state[var.index()].clone(),
         }
     }
 }
@@ -43,8 +43,9 @@ impl System {
 
     /// Whether the run starts in an initial state, takes only steps of the system, and ends as it says.
     pub fn replays(&self, run: &Run) -> bool {
-        let mut state = run.start.clone();
-        if !(self.is_typed(&state) && self.satisfies(&state, &self.initial) && self.satisfies(&state, &self.restrict)) {
+        let (mut state, restriction) = (run.start.clone(), Restriction::new(self));
+        let is_typed = state.len() == self.variables.len() && self.vars().all(|var| self.fits(&state, var));
+        if !(is_typed && self.satisfies(&state, &self.initial) && self.satisfies(&state, &self.restrict)) {
             return false;
         }
         let mut loop_start = None;
@@ -52,7 +53,7 @@ impl System {
             if matches!(run.ending, RunEnding::Loop(start) if start == at) {
                 loop_start = Some(state.clone());
             }
-            if !self.replays_leg(&state, leg) {
+            if !self.replays_leg(&restriction, &state, leg) {
                 return false;
             }
             state = leg.last_state();
@@ -66,34 +67,42 @@ impl System {
 
     /// Whether two states agree on all but inputs.
     pub fn same_state(&self, a: &State, b: &State) -> bool {
-        self.variables.iter().zip(a.iter().zip(b)).all(|(variable, (a, b))| a == b || variable.role == Role::Input)
+        a.differences(b).into_iter().all(|var| self.is_input(var))
     }
 
-    fn is_typed(&self, state: &State) -> bool {
-        let fits = |size: u32, value: &Int| value.to_usize().is_some_and(|value| value < size as usize);
-        state.len() == self.variables.len()
-            && self
-                .variables
-                .iter()
-                .zip(state)
-                .all(|(variable, value)| variable.sort.size().is_none_or(|size| fits(size, value)))
+    fn fits(&self, state: &State, var: Var) -> bool {
+        let value = state[var.index()].to_usize();
+        self.variable(var).sort.size().is_none_or(|size| value.is_some_and(|value| value < size as usize))
     }
 
-    fn replays_leg(&self, start: &State, leg: &Leg) -> bool {
+    fn replays_leg(&self, restriction: &Restriction<'_>, start: &State, leg: &Leg) -> bool {
         let (Some(first), Some(last)) = (leg.steps.first(), leg.steps.last()) else { return false };
         let final_round = &leg.times - Int::ONE;
+        let replays = |from, step, first: &Int, last: &Int| self.replays_step(restriction, from, step, first, last);
+        let is_sound = |step: &Step| {
+            step.state.len() == start.len()
+                && step.drift.is_sorted_by(|a, b| a.0 < b.0)
+                && step.drifts_only_integers(self)
+        };
         leg.times.is_positive()
-            && leg.steps.iter().all(|step| self.is_typed(&step.state) && step.drifts_only_integers(self))
-            && self.replays_step(Line::fixed(start), first, &Int::ZERO, &Int::ZERO)
-            && (final_round.is_zero() || self.replays_step(Line::of(last, 1), first, &Int::ONE, &final_round))
-            && leg
-                .steps
-                .windows(2)
-                .all(|pair| self.replays_step(Line::of(&pair[0], 0), &pair[1], &Int::ZERO, &final_round))
+            && leg.steps.iter().all(is_sound)
+            && replays(Line::fixed(start), first, &Int::ZERO, &Int::ZERO)
+            && (final_round.is_zero() || replays(Line::of(last, 1), first, &Int::ONE, &final_round))
+            && leg.steps.windows(2).all(|pair| replays(Line::of(&pair[0], 0), &pair[1], &Int::ZERO, &final_round))
     }
 
-    fn replays_step(&self, from: Line<'_>, step: &Step, first: &Int, last: &Int) -> bool {
-        budget::spend(self.variables.len() / 8 + 1);
+    /// What does not move was well typed and inside `restrict` before, and is not looked at again.
+    fn replays_step(
+        &self,
+        restriction: &Restriction<'_>,
+        from: Line<'_>,
+        step: &Step,
+        first: &Int,
+        last: &Int,
+    ) -> bool {
+        let mut moving = from.state.differences(&step.state);
+        moving.extend(from.drift.iter().chain(&step.drift).map(|(var, _)| *var));
+        budget::spend(2 + moving.len());
         let to = Line::of(step, 0);
         let action = step.action.map(|action| &self.actions[action]);
         let may_change = |var: Var| self.is_input(var) || action.is_some_and(|action| action.changes(var));
@@ -102,8 +111,9 @@ impl System {
             let var = Var::of(dim);
             if Var::is_next(dim) || self.is_input(var) { to.at(var, round) } else { from.at(var, round) }
         };
-        self.vars().all(|var| kept(var) || may_change(var))
-            && holds_throughout(&self.restrict, |dim, round| to.at(Var::of(dim), round), first, last)
+        let inside = |conjunct| holds_throughout(conjunct, |dim, round| to.at(Var::of(dim), round), first, last);
+        moving.iter().all(|&var| self.fits(to.state, var) && (kept(var) || may_change(var)))
+            && restriction.on(&moving).all(inside)
             && match action {
                 Some(action) => holds_throughout(&action.formula, across, first, last),
                 None => first == last && self.is_deadlock(&step.state),

@@ -145,15 +145,20 @@ impl<'a> Roster<'a> {
         Some(at)
     }
 
-    /// The locals of the instances, in the squads of `last` so that every step shows the same names.
-    pub fn locals(&self, last: &Roster<'a>) -> Vec<(String, Value)> {
+    /// The locals that differ from those `before`, in the squads of `last` so that every step has the same names.
+    pub fn locals(&self, before: Option<&Roster<'a>>, last: &Roster<'a>) -> Vec<(String, Value)> {
         let mut shown = Vec::new();
         for (squad, state) in last.squads.iter().filter_map(|squad| Some((squad, self.state_of(squad)?))) {
-            let (crowd, name) = (self.crowd(squad), self.name(squad));
-            let values = crowd.locals.iter().zip(&crowd.states[state].1);
-            shown.extend(values.map(|(local, value)| (format!("{name}.{}", local.name), local.sort.value(value))));
+            let (crowd, earlier) = (self.crowd(squad), before.and_then(|before| before.state_of(squad)));
+            for (at, (local, value)) in crowd.locals.iter().zip(&crowd.states[state].1).enumerate() {
+                if earlier.is_none_or(|earlier| crowd.states[earlier].1[at] != *value) {
+                    shown.push((format!("{}.{}", self.name(squad), local.name), local.sort.value(value)));
+                }
+            }
             // With no locals, nothing else would tell that the instances exist.
-            shown.extend(crowd.locals.is_empty().then_some((name, Value::Name("present".to_owned()))));
+            if crowd.locals.is_empty() && earlier.is_none() {
+                shown.push((self.name(squad), Value::Name("present".to_owned())));
+            }
         }
         shown
     }

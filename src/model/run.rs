@@ -1,10 +1,7 @@
 //! Concrete runs of a system, with long regular stretches folded.
 
-use super::{Formula, Sort, System};
+use super::{Formula, Sort, State, System, Var};
 use crate::presburger::Int;
-
-/// A value for each variable. Inputs have the values chosen by the step that led here.
-pub type State = Vec<Int>;
 
 #[derive(Clone, Debug)]
 pub struct Run {
@@ -26,8 +23,8 @@ pub struct Step {
     /// A position in `System::actions`, or `None` where a state with no step repeats.
     pub action: Option<usize>,
     pub state: State,
-    /// Empty for all zeros. Only integers drift.
-    pub drift: Vec<Int>,
+    /// Sorted, and without zeros. Only integers drift.
+    pub drift: Vec<(Var, Int)>,
 }
 
 #[derive(Clone, Debug)]
@@ -64,17 +61,19 @@ impl Leg {
 }
 
 impl Step {
+    /// The step that leads to `first` in its first round, and to `second` in the next.
+    pub fn drifting(action: Option<usize>, first: State, second: &State) -> Step {
+        let drift = |var: Var| (var, &second[var.index()] - &first[var.index()]);
+        Step { action, drift: first.differences(second).into_iter().map(drift).collect(), state: first }
+    }
+
     pub(super) fn drifts_only_integers(&self, system: &System) -> bool {
-        system
-            .variables
-            .iter()
-            .zip(&self.drift)
-            .all(|(variable, drift)| drift.is_zero() || variable.sort == Sort::Integer)
+        self.drift.iter().all(|(var, _)| system.variable(*var).sort == Sort::Integer)
     }
 
     pub fn state_in_round(&self, round: &Int) -> State {
         let mut state = self.state.clone();
-        state.iter_mut().zip(&self.drift).for_each(|(value, drift)| *value += drift * round);
+        self.drift.iter().for_each(|(var, drift)| state[var.index()] += drift * round);
         state
     }
 }

@@ -26,10 +26,15 @@ impl<'a> Restriction<'a> {
         Restriction { conjuncts, by_variable }
     }
 
+    /// The conjuncts that mention some of `vars`.
+    pub fn on(&self, vars: &[Var]) -> impl Iterator<Item = &'a Formula> {
+        let touched = vars.iter().filter_map(|var| self.by_variable.get(var)).flatten().sorted().dedup();
+        touched.map(|&at| self.conjuncts[at])
+    }
+
     /// What a step of `action` from inside `restrict` must satisfy to stay there.
     pub fn after(&self, action: &Action) -> Formula {
-        let touched = action.writes.iter().filter_map(|var| self.by_variable.get(var)).flatten().sorted().dedup();
-        Formula::all(touched.map(|&at| action.after(self.conjuncts[at])))
+        Formula::all(self.on(&action.writes).map(|conjunct| action.after(conjunct)))
     }
 }
 
@@ -56,7 +61,8 @@ impl System {
         let point =
             |dim| assigned.get(&dim).cloned().or_else(|| chosen.as_ref().map(|point| point(dim))).unwrap_or_default();
         let mut next = state.clone();
-        self.vars().filter(|&var| self.is_input(var)).for_each(|var| next[var.index()] = point(var.now()));
+        let inputs = step.dims().into_iter().filter(|&dim| !Var::is_next(dim));
+        inputs.for_each(|dim| next[Var::of(dim).index()] = point(dim));
         action.writes.iter().for_each(|var| next[var.index()] = point(var.next()));
         Some(next)
     }

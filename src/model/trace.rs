@@ -28,6 +28,21 @@ impl System {
         named.and_then(|roster| narrate(Some(roster))).or_else(|| narrate(None)).expect("counters can always be shown")
     }
 
+    /// The values of `to` that differ from those of `from`, or else all, for the variables that are to be `shown`.
+    pub fn changes_shown(&self, from: Option<&State>, to: &State, shown: impl Fn(Var) -> bool) -> Vec<(String, Value)> {
+        let changed = from.map_or_else(|| self.vars().collect(), |from| from.differences(to));
+        let value = |var: Var| (self.variable(var).name.clone(), self.variable(var).sort.value(&to[var.index()]));
+        changed.into_iter().filter(|&var| shown(var)).map(value).collect()
+    }
+
+    /// What a trace calls a step. The members of a crowd get their numbers only along a whole run.
+    pub fn step_name(&self, action: usize, point: impl Fn(Dim) -> Int + Copy) -> String {
+        match self.legend.crowds.is_empty() {
+            true => self.parts_taken(action, point).join(" & "),
+            false => self.actions[action].name.clone(),
+        }
+    }
+
     /// The names of the parts of a composition that take a step, or else the action's own.
     fn parts_taken(&self, action: usize, point: impl Fn(Dim) -> Int + Copy) -> Vec<String> {
         let parts = self.legend.meanings.get(action).into_iter().flat_map(|meaning| &meaning.parts);
@@ -58,7 +73,7 @@ impl System {
     }
 
     /// The value of each dimension in a step between two states.
-    pub(super) fn across<'s>(&'s self, from: &'s State, to: &'s State) -> impl Fn(Dim) -> Int + Copy + 's {
+    pub fn across<'s>(&'s self, from: &'s State, to: &'s State) -> impl Fn(Dim) -> Int + Copy + 's {
         move |dim| {
             let chosen = Var::is_next(dim) || self.is_input(Var::of(dim));
             if chosen { &to[Var::of(dim).index()] } else { &from[Var::of(dim).index()] }.clone()
@@ -66,7 +81,7 @@ impl System {
     }
 }
 
-impl Narrator<'_> {
+impl<'a> Narrator<'a> {
     fn narrate(mut self, run: &Run) -> Option<Trace> {
         self.record(Vec::new(), Int::ONE, run.start.clone());
         let (stem, cycle) = run.legs.split_at(if let RunEnding::Loop(at) = run.ending { at } else { run.legs.len() });
@@ -76,12 +91,7 @@ impl Narrator<'_> {
             RunEnding::Recurrent(set) => Ending::Recurrent(self.system.show(set)),
             RunEnding::Loop(_) => self.laps(cycle)?,
         };
-        let step = |(actions, times, state, roster): &(Vec<String>, Int, State, Option<Roster<'_>>)| outcome::Step {
-            actions: actions.clone(),
-            times: times.clone(),
-            state: self.shown(state, roster.as_ref()),
-        };
-        Some(Trace { steps: self.entries.iter().map(step).collect(), ending })
+        Some(Trace { steps: self.shown(), ending })
     }
 
     fn laps(&mut self, cycle: &[Leg]) -> Option<Ending> {
@@ -186,20 +196,25 @@ impl Narrator<'_> {
         Some(())
     }
 
-    fn shown(&self, state: &State, roster: Option<&Roster<'_>>) -> Vec<(String, Value)> {
-        let (system, crowds) = (self.system, &self.system.legend.crowds);
-        let hidden = |var: Var| {
-            let counter =
-                || roster.is_some() && crowds.iter().any(|crowd| crowd.states.iter().any(|state| state.0 == var));
-            let absent = crowds
-                .iter()
-                .any(|crowd| crowd.apart == Some(var) || !crowd.has_apart(state) && crowd.is_apart(system, var));
-            system.is_input(var) || system.legend.trades == Some(var) || absent || counter()
+    fn shown(self) -> Vec<outcome::Step> {
+        let (system, start) = (self.system, &self.entries[0].2);
+        let mut hidden =
+            system.vars().map(|var| system.is_input(var) || system.legend.trades == Some(var)).collect_vec();
+        for crowd in &system.legend.crowds {
+            let counters = crowd.states.iter().map(|state| state.0).filter(|_| self.roster.is_some());
+            let absent = system.vars().filter(|&var| !crowd.has_apart(start) && crowd.is_apart(system, var));
+            counters.chain(absent).chain(crowd.apart).for_each(|var| hidden[var.index()] = true);
+        }
+        let mut before: Option<(State, Option<Roster<'a>>)> = None;
+        let step = |(actions, times, state, roster): (_, _, State, Option<Roster<'a>>)| {
+            let (earlier, earlier_roster) = before.replace((state.clone(), roster.clone())).unzip();
+            let mut changes = system.changes_shown(earlier.as_ref(), &state, |var| !hidden[var.index()]);
+            if let Some((roster, last)) = roster.zip(self.roster.as_ref()) {
+                changes.extend(roster.locals(earlier_roster.flatten().as_ref(), last));
+            }
+            outcome::Step { actions, times, changes }
         };
-        let value =
-            |var: Var| (system.variable(var).name.clone(), system.variable(var).sort.value(&state[var.index()]));
-        let members = roster.zip(self.roster.as_ref()).into_iter().flat_map(|(roster, last)| roster.locals(last));
-        system.vars().filter(|&var| !hidden(var)).map(value).chain(members).collect()
+        self.entries.into_iter().map(step).collect()
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use rustc_hash::FxHashMap;
+
 use crate::presburger::Int;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -11,6 +13,8 @@ pub enum Value {
     Real(f64),
     Name(String),
     Undefined,
+    /// The variable is gone, as an argument that the next predicate lacks.
+    Absent,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -20,13 +24,14 @@ pub struct Trace {
     pub ending: Ending,
 }
 
-/// The cycle `actions` taken `times` times, and the whole state after that.
+/// The cycle `actions` taken `times` times.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Step {
     /// Empty where there is no action to name, as in an initial state.
     pub actions: Vec<String>,
     pub times: Int,
-    pub state: Vec<(String, Value)>,
+    /// The variables that have new values after it, which in the first step are all of them.
+    pub changes: Vec<(String, Value)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -41,6 +46,27 @@ pub enum Ending {
     Recurrent(String),
 }
 
+impl Trace {
+    /// The whole state after each step.
+    pub fn states(&self) -> impl Iterator<Item = Vec<(&str, &Value)>> {
+        let (mut positions, mut state) = (FxHashMap::default(), Vec::new());
+        self.steps.iter().map(move |step| {
+            for (name, value) in &step.changes {
+                let at = *positions.entry(name).or_insert(state.len());
+                state.resize(state.len().max(at + 1), (name.as_str(), value));
+                state[at].1 = value;
+            }
+            state.iter().copied().filter(|(_, value)| **value != Value::Absent).collect()
+        })
+    }
+}
+
+impl Step {
+    pub fn single(action: Option<String>, changes: Vec<(String, Value)>) -> Step {
+        Step { actions: action.into_iter().collect(), times: Int::ONE, changes }
+    }
+}
+
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -49,6 +75,7 @@ impl fmt::Display for Value {
             Value::Real(value) => value.fmt(f),
             Value::Name(name) => name.fmt(f),
             Value::Undefined => f.write_str("undefined"),
+            Value::Absent => Ok(()),
         }
     }
 }

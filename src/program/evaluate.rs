@@ -429,7 +429,7 @@ impl<'a> Evaluator<'a> {
             Printed::Value(value, ty) => copy.value(value).map(|value| ty.name_of(value).to_string()),
             Printed::Place(place) => copy.address(place).map(|at| {
                 let mut scalars = Vec::new();
-                place.ty.show(&text(&place.site), &copy.memory, at, &mut scalars);
+                place.ty.show(&text(&place.site), (None, &copy.memory), at, &mut scalars);
                 scalars.iter().map(|(name, value)| format!("{name}: {value}")).join(", ")
             }),
         };

@@ -123,11 +123,11 @@ impl Program {
         Place::new(Root::State, offset, ty, site)
     }
 
-    /// Every scalar of `state` under its full name.
-    pub fn show(&self, state: &[u64]) -> Vec<(String, Value)> {
+    /// Each scalar of `state` that differs from the one `before`, or else each, under its full name.
+    pub fn show(&self, before: Option<&[u64]>, state: &[u64]) -> Vec<(String, Value)> {
         let mut shown = Vec::new();
         for Field { name, offset, ty } in &self.variables {
-            ty.show(name, state, *offset, &mut shown);
+            ty.show(name, (before, state), *offset, &mut shown);
         }
         shown
     }

@@ -4,6 +4,7 @@
 //! lowest value plus one, a real as the complement of its bits. Fields and elements follow each
 //! other without gaps. A multiset is one bit for each slot, set if it is taken, and then the slots.
 
+use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use super::{Precision, Scalar, bits};
@@ -179,26 +180,36 @@ impl Type {
         }
     }
 
-    /// Lists the scalars of the value at bit `at`. Those of a multiset's free slots are undefined.
-    pub fn show(self: &Arc<Type>, name: &str, words: &[u64], at: usize, shown: &mut Vec<(String, Value)>) {
+    /// Lists the scalars of the value at bit `at` that differ from those `before`, or else all.
+    /// Those of a multiset's free slots are undefined.
+    pub fn show(
+        self: &Arc<Type>,
+        name: &dyn Display,
+        (before, words): (Option<&[u64]>, &[u64]),
+        at: usize,
+        shown: &mut Vec<(String, Value)>,
+    ) {
+        let is_kept = |before| {
+            let mut chunks = bits::chunks(self.bits, 64);
+            chunks
+                .all(|(offset, width)| bits::read(before, at + offset, width) == bits::read(words, at + offset, width))
+        };
+        let mut part = |ty: &Arc<Type>, name: &dyn Display, offset| ty.show(name, (before, words), at + offset, shown);
         match &self.kind {
+            _ if before.is_some_and(is_kept) => {}
             Kind::Record(fields) => {
-                for field in fields {
-                    field.ty.show(&format!("{name}.{}", field.name), words, at + field.offset, shown);
-                }
+                fields.iter().for_each(|field| part(&field.ty, &format_args!("{name}.{}", field.name), field.offset));
             }
             Kind::Array { index, element } => {
                 for i in 0..index.count() {
-                    let name = format!("{name}[{}]", index.name_of(index.decode(i as u64 + 1)));
-                    element.show(&name, words, at + i * element.bits, shown);
+                    let name = fmt::from_fn(|f| write!(f, "{name}[{}]", index.name_of(index.decode(i as u64 + 1))));
+                    part(element, &name, i * element.bits);
                 }
             }
             Kind::Multiset { capacity, element } => {
-                for i in 0..*capacity {
-                    element.show(&format!("{name}{{{i}}}"), words, at + capacity + i * element.bits, shown);
-                }
+                (0..*capacity).for_each(|i| part(element, &format_args!("{name}{{{i}}}"), capacity + i * element.bits));
             }
-            _ => shown.push((name.to_owned(), self.name_of(self.decode(bits::read(words, at, self.bits))))),
+            _ => shown.push((name.to_string(), self.name_of(self.decode(bits::read(words, at, self.bits))))),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use askama::Template;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::plot::Plot;
 use super::text;
@@ -103,46 +103,52 @@ fn section<'r>(report: &'r Report, finding: &'r Finding, lines: &Lines) -> Secti
 
 fn table(title: String, trace: &Trace, lines: &Lines) -> Table {
     let length = trace.steps.len();
-    let numbers = (0..length).filter(|&at| at < ROWS / 2 || at + ROWS / 2 >= length).collect_vec();
-    let state = |at: usize| {
-        trace.steps[at].state.iter().map(|(name, value)| (name.as_str(), value)).collect::<FxHashMap<_, _>>()
-    };
-    let states = numbers.iter().map(|&at| state(at)).collect_vec();
-    let names = numbers.iter().flat_map(|&at| &trace.steps[at].state).map(|(name, _)| name.as_str()).unique();
-    let (steady, mut moving): (Vec<_>, Vec<_>) =
-        names.partition(|name| length > 1 && states.iter().map(|state| state.get(name)).all_equal());
+    let changed: FxHashSet<_> =
+        trace.steps.iter().skip(1).flat_map(|step| &step.changes).map(|(name, _)| name).collect();
+    let firsts = trace.steps.iter().flat_map(|step| &step.changes).unique_by(|(name, _)| name);
+    let (steady, mut moving): (Vec<_>, Vec<_>) = firsts.partition(|(name, _)| length > 1 && !changed.contains(name));
 
     let mut remarks = Vec::from_iter(text::ending(trace));
     remarks.extend((length > ROWS).then(|| format!("{} steps in the middle are left out", length - ROWS)));
     remarks.extend((moving.len() > COLUMNS).then(|| format!("{} more variables are left out", moving.len() - COLUMNS)));
     moving.truncate(COLUMNS);
+    let columns = moving.into_iter().map(|(name, _)| name.clone()).collect_vec();
+    let (numbers, states): (Vec<_>, Vec<_>) = shown_rows(trace, &columns).unzip();
     let row = |(at, &number): (usize, &usize)| Row {
         number,
         action: text::label(number, &trace.steps[number]),
         lines: trace.steps[number].actions.iter().flat_map(|action| lines.of(action)).join(" "),
-        cells: moving
-            .iter()
-            .map(|name| {
-                let value = states[at].get(name);
-                (value.map(ToString::to_string).unwrap_or_default(), at > 0 && states[at - 1].get(name) != value)
-            })
+        cells: (states[at].iter().zip(&states[at.saturating_sub(1)]))
+            .map(|(value, before)| (value.to_string(), value != before))
             .collect(),
     };
-    let series = |name: &&str| {
-        let number = |state: &FxHashMap<&str, &Value>| match state.get(name)? {
+    let series = |(column, name): (usize, &String)| {
+        let number = |state: &Vec<&Value>| match state[column] {
             value @ (Value::Integer(_) | Value::Real(_)) => value.to_string().parse().ok(),
             _ => None,
         };
-        Some((name.to_string(), states.iter().map(number).collect::<Option<_>>()?))
+        Some((name.clone(), states.iter().map(number).collect::<Option<_>>()?))
     };
     Table {
         title,
-        steady: steady.iter().filter_map(|name| Some(format!("{name} = {}", states[0].get(name)?))).join(", "),
+        steady: steady.iter().map(|(name, value)| format!("{name} = {value}")).join(", "),
         rows: numbers.iter().enumerate().map(row).collect(),
-        plot: Plot::new("row", &moving.iter().filter_map(series).take(SERIES).collect_vec(), true),
-        columns: moving.into_iter().map(str::to_owned).collect(),
+        plot: Plot::new("row", &columns.iter().enumerate().filter_map(series).take(SERIES).collect_vec(), true),
+        columns,
         remarks,
     }
+}
+
+/// The number of each step that gets a row, and the values of `columns` after it.
+fn shown_rows<'t>(trace: &'t Trace, columns: &[String]) -> impl Iterator<Item = (usize, Vec<&'t Value>)> {
+    let positions: FxHashMap<_, _> = columns.iter().zip(0..).collect();
+    let mut state = vec![&Value::Absent; columns.len()];
+    trace.steps.iter().enumerate().filter_map(move |(at, step)| {
+        for (name, value) in &step.changes {
+            positions.get(name).into_iter().for_each(|&column: &usize| state[column] = value);
+        }
+        (at < ROWS / 2 || at + ROWS / 2 >= trace.steps.len()).then(|| (at, state.clone()))
+    })
 }
 
 impl Lines {

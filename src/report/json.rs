@@ -8,6 +8,9 @@ use crate::outcome::{Coverage, Covered, Ending, Finding, Report, Step, Trace, Va
 
 type Json = String;
 
+/// A trace with more values than this in all its states gives only the changes after the first.
+const MOST_VALUES: usize = 10_000_000;
+
 macro_rules! json {
     ($($value:tt)+) => { serde_json::json!($($value)+).to_string() };
 }
@@ -102,10 +105,14 @@ pub fn trace(trace: &Trace) -> Json {
         Ending::Loop { step, .. } => ("loop", Some(json!(step))),
         Ending::Recurrent(set) => ("recurrent", Some(json!(set))),
     };
-    object([("steps", Some(array(trace.steps.iter().map(step)))), ending])
+    let width = trace.steps.first().map_or(0, |first| first.changes.len());
+    let mut states = trace.states().take(if width * trace.steps.len() > MOST_VALUES { 1 } else { usize::MAX });
+    object([("steps", Some(array(trace.steps.iter().map(|taken| step(taken, states.next()))))), ending])
 }
 
-fn step(step: &Step) -> Json {
+fn step(step: &Step, state: Option<Vec<(&str, &Value)>>) -> Json {
+    let key = if state.is_some() { "state" } else { "changes" };
+    let values = state.unwrap_or_else(|| step.changes.iter().map(|(name, shown)| (name.as_str(), shown)).collect());
     let action = match step.actions.as_slice() {
         [] => json!(null),
         [action] => json!(action),
@@ -114,7 +121,7 @@ fn step(step: &Step) -> Json {
     object([
         ("action", Some(action)),
         ("times", (!step.actions.is_empty()).then(|| step.times.to_string())),
-        ("state", Some(members(step.state.iter().map(|(name, shown)| (name.as_str(), value(shown)))))),
+        (key, Some(members(values.into_iter().map(|(name, shown)| (name, value(shown)))))),
     ])
 }
 
@@ -124,6 +131,6 @@ fn value(value: &Value) -> Json {
         Value::Integer(number) => number.to_string(),
         Value::Real(number) => json!(number),
         Value::Name(name) => json!(name),
-        Value::Undefined => json!(null),
+        Value::Undefined | Value::Absent => json!(null),
     }
 }

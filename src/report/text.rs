@@ -1,10 +1,8 @@
 //! The report for people.
 
-use std::collections::HashMap;
-
 use itertools::Itertools;
 
-use crate::outcome::{Coverage, Covered, Ending, Finding, Report, Step, Trace, Verdict};
+use crate::outcome::{Coverage, Covered, Ending, Finding, Report, Step, Trace, Value, Verdict};
 
 pub fn render(report: &Report) -> String {
     let mut lines: Vec<String> = report.findings.iter().flat_map(finding).collect();
@@ -64,13 +62,11 @@ pub fn trace(trace: &Trace) -> Vec<String> {
     let labels: Vec<String> = trace.steps.iter().enumerate().map(|(at, step)| label(at, step)).collect();
     let width = labels.iter().map(|label| label.chars().count()).filter(|&width| width <= 40).max().unwrap_or(0);
     let digits = trace.steps.len().saturating_sub(1).to_string().len();
-    let mut before = HashMap::new();
     let mut lines = Vec::new();
     for (at, (step, label)) in trace.steps.iter().zip(labels).enumerate() {
-        let changed = step.state.iter().filter(|(name, value)| before.get(name) != Some(&value));
+        let changed = step.changes.iter().filter(|(_, value)| *value != Value::Absent);
         let changes = changed.map(|(name, value)| format!("{name} = {value}")).join(", ");
         lines.push(format!("{at:digits$}  {label:width$}  {changes}").trim_end().to_owned());
-        before = step.state.iter().map(|(name, value)| (name, value)).collect();
     }
     lines.extend(ending(trace));
     lines

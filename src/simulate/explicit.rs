@@ -7,7 +7,6 @@ use crate::explicit::markov::{self, Failure, Stepper};
 use crate::explicit::{Machine, Successors};
 use crate::logic::Temporal;
 use crate::outcome::Value;
-use crate::presburger::Int;
 use crate::program::murphi::{Claim, Property};
 use crate::program::pctl::{Pctl, Query};
 use crate::program::{Chain, Fault, Program};
@@ -28,7 +27,7 @@ fn unpacked(words: &[u64]) -> State {
     words.iter().map(|word| word.cast_signed().into()).collect()
 }
 
-fn packed(state: &[Int]) -> Vec<u64> {
+fn packed(state: &State) -> Vec<u64> {
     state.iter().map(|word| word.to_i64().expect("it was a word").cast_unsigned()).collect()
 }
 
@@ -53,7 +52,7 @@ impl<'a> Explicit<'a> {
     }
 
     fn all_moves(&mut self, from: Option<&State>) -> Result<Vec<Move>, Diagnostic> {
-        let (from, program) = (from.map(|state| packed(state)), self.program);
+        let (from, program) = (from.map(packed), self.program);
         match &mut self.engine {
             Engine::Rules(machine) => {
                 let mut out = Successors::new(program);
@@ -137,8 +136,8 @@ impl Model for Explicit<'_> {
         Ok(hit.map(|at| moves.swap_remove(at)).or_else(|| moves.pop()))
     }
 
-    fn show(&self, state: &State) -> Vec<(String, Value)> {
-        self.program.show(&packed(state))
+    fn show(&self, before: Option<&State>, state: &State) -> Vec<(String, Value)> {
+        self.program.show(before.map(packed).as_deref(), &packed(state))
     }
 
     fn holds(&mut self, state: &State, formula: &Source) -> Result<bool, Diagnostic> {

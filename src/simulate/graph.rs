@@ -76,7 +76,7 @@ fn explore(model: &mut dyn Model, what: &str, whole: bool) -> Result<Graph, Diag
         for next in moves.list {
             if states.len() < NODES && !numbers.contains_key(&next.state) {
                 numbers.insert(next.state.clone(), states.len());
-                graph.nodes.push(Node { values: model.show(&next.state), initial: from.is_none(), cut: true });
+                graph.nodes.push(Node { values: model.show(None, &next.state), initial: from.is_none(), cut: true });
                 states.push(next.state.clone());
             }
             cut |= !numbers.contains_key(&next.state);

@@ -16,13 +16,12 @@ use self::relational::Relational;
 use crate::budget;
 use crate::model::Specification;
 use crate::outcome::{Ending, Step, Trace, Value};
-use crate::presburger::Int;
 use crate::program::murphi::Murphi;
 use crate::program::{Chain, Program, pctl};
 use crate::source::{Diagnostic, Place, Source};
 
 /// The values of the variables, or the words of a packed state.
-pub type State = Vec<Int>;
+pub type State = crate::model::State;
 
 /// A step, or the choice of a start state.
 #[derive(Clone, Debug)]
@@ -46,7 +45,8 @@ pub trait Model {
     /// A random move, unless there is none.
     fn pick(&mut self, from: Option<&State>, rng: &mut Rng) -> Result<Option<Move>, Diagnostic>;
 
-    fn show(&self, state: &State) -> Vec<(String, Value)>;
+    /// The values of `state` that differ from those `before`, or else all.
+    fn show(&self, before: Option<&State>, state: &State) -> Vec<(String, Value)>;
 
     fn holds(&mut self, state: &State, formula: &Source) -> Result<bool, Diagnostic>;
 }
@@ -106,21 +106,20 @@ pub fn extend(model: &mut dyn Model, path: &mut Vec<Move>, steps: usize, rng: &m
 
 /// `stuck` says that the last state has no step, and so repeats.
 pub fn trace(model: &dyn Model, path: &[Move], stuck: bool) -> Trace {
-    let step = |taken: &Move| Step {
-        actions: taken.action.iter().cloned().collect(),
-        times: Int::ONE,
-        state: model.show(&taken.state),
+    let step = |(at, taken): (usize, &Move)| {
+        Step::single(taken.action.clone(), model.show(at.checked_sub(1).map(|at| &path[at].state), &taken.state))
     };
     let ending = if stuck { Ending::Loop { step: path.len().saturating_sub(1), action: None } } else { Ending::Finite };
-    Trace { steps: path.iter().map(step).collect(), ending }
+    Trace { steps: path.iter().enumerate().map(step).collect(), ending }
 }
 
 /// The moves that a trace without folded steps shows, as far as they can be followed.
 pub fn follow(model: &mut dyn Model, trace: &Trace) -> Result<Vec<Move>, Diagnostic> {
     let mut path: Vec<Move> = Vec::new();
     for step in &trace.steps {
-        let moves = model.moves(path.last().map(|last| &last.state), usize::MAX, None)?.list;
-        let fitting = moves.into_iter().filter(|next| model.show(&next.state) == step.state);
+        let here = path.last().map(|last| &last.state);
+        let moves = model.moves(here, usize::MAX, None)?.list;
+        let fitting = moves.into_iter().filter(|next| model.show(here, &next.state) == step.changes);
         let Some(next) = fitting.min_by_key(|next| next.action.as_ref() != step.actions.first()) else { break };
         path.push(next);
     }

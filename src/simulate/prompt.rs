@@ -63,7 +63,7 @@ impl<'a> Prompt<'a> {
             Some("moves") => self.list(None),
             Some("trace") => Ok(self.steps_from(0)),
             Some("state") => self.here().map(|state| {
-                self.model.show(&state).iter().map(|(name, value)| format!("{name} = {value}\n")).join("")
+                self.model.show(None, &state).iter().map(|(name, value)| format!("{name} = {value}\n")).join("")
             }),
             Some(_) => self
                 .here()
@@ -123,13 +123,10 @@ impl<'a> Prompt<'a> {
         }
         let here = self.path.last().map(|last| &last.state);
         let moves = self.model.moves(here, LISTED, goal)?;
-        let before = here.map_or(Vec::new(), |state| self.model.show(state));
         let mut lines = String::new();
         for (next, number) in moves.list.iter().zip(1..) {
-            let after = self.model.show(&next.state).into_iter().enumerate();
-            let changes = after
-                .filter(|(at, value)| before.get(*at) != Some(value))
-                .map(|(_, (name, value))| format!("{name} = {value}"));
+            let changes =
+                self.model.show(here, &next.state).into_iter().map(|(name, value)| format!("{name} = {value}"));
             let chance =
                 next.probability.map(|probability| format!(" (probability {probability})")).unwrap_or_default();
             let line =

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Model, Move, Moves, Reread, State, Subject};
 use crate::budget::MILLISECOND;
-use crate::model::{self, Formula, Prover, Restriction, Role, Run, Specification, System, Var};
+use crate::model::{self, Formula, Guards, Prover, Restriction, Role, Run, Specification, System, Var};
 use crate::outcome::{Value, Verdict};
 use crate::presburger::{Constraint, Dim, Int, Linear};
 use crate::source::{Diagnostic, Source};
@@ -24,6 +24,7 @@ const STEP_REACHES: [i64; 3] = [3, 20, 200];
 pub struct Relational<'a> {
     system: &'a System,
     restriction: Restriction<'a>,
+    guards: Guards<'a>,
     reread: Reread<'a>,
     /// If set, states keep only their finite variables, and the integers are any that satisfy this.
     pub blurred: Option<Formula>,
@@ -39,7 +40,7 @@ struct Choice {
 
 impl<'a> Relational<'a> {
     pub fn new(system: &'a System, reread: Reread<'a>) -> Relational<'a> {
-        Relational { system, restriction: Restriction::new(system), reread, blurred: None }
+        Relational { system, restriction: Restriction::new(system), guards: Guards::new(system), reread, blurred: None }
     }
 
     fn is_kept(&self, var: Var) -> bool {
@@ -70,8 +71,12 @@ impl<'a> Relational<'a> {
         Choice { action: Some(at), formula, chosen }
     }
 
-    fn origins<'s>(&self, from: Option<&'s State>) -> Vec<Option<(&'s State, usize)>> {
-        from.map_or(vec![None], |state| (0..self.system.actions.len()).map(|at| Some((state, at))).collect())
+    fn origins<'s>(&mut self, from: Option<&'s State>) -> Vec<Option<(&'s State, usize)>> {
+        let Some(state) = from else { return vec![None] };
+        match self.blurred {
+            Some(_) => (0..self.system.actions.len()).map(|at| Some((state, at))).collect(),
+            None => self.guards.open_at(state).iter().map(|&at| Some((state, at))).collect(),
+        }
     }
 
     fn prover(&self, choice: &Choice) -> Option<Prover<'a>> {
@@ -83,18 +88,15 @@ impl<'a> Relational<'a> {
     /// The move that the prover's last solution stands for.
     fn solved(&self, from: Option<&State>, choice: &Choice, prover: &Prover<'_>) -> Move {
         let system = self.system;
-        let mut state = from.cloned().unwrap_or_else(|| vec![Int::ZERO; system.variables.len()]);
+        let mut state = from.cloned().unwrap_or_else(|| State::zeros(system.variables.len()));
         choice.chosen.iter().for_each(|&dim| state[Var::of(dim).index()] = prover.value(dim));
         let action = from.zip(choice.action).map(|(from, action)| {
             // The parts of a composed action are told by all the values of its step.
-            let exact = |var: Var| if system.actions[action].changes(var) { var.next() } else { var.now() };
-            let side = |known: &State, dim: &dyn Fn(Var) -> Dim| {
-                system
-                    .vars()
-                    .map(|var| if self.is_kept(var) { known[var.index()].clone() } else { prover.value(dim(var)) })
-                    .collect()
-            };
-            label(system, side(from, &Var::now), action, side(&state, &exact))
+            system.step_name(action, |dim| match Var::of(dim) {
+                var if Var::is_next(dim) && system.actions[action].changes(var) => prover.value(dim),
+                var if self.is_kept(var) => from[var.index()].clone(),
+                var => prover.value(var.now()),
+            })
         });
         Move { action, state, probability: None }
     }
@@ -134,14 +136,6 @@ impl<'a> Relational<'a> {
     }
 }
 
-/// What a trace calls this step. The members of a crowd get their numbers only along a whole run.
-fn label(system: &System, from: State, action: usize, to: State) -> String {
-    let mut run = Run::starting_at(from);
-    run.push(action, to);
-    let shown = system.legend.crowds.is_empty().then(|| system.trace(&run).steps.pop()?.actions.pop()).flatten();
-    shown.unwrap_or_else(|| system.actions[action].name.clone())
-}
-
 /// A run as moves, with one for each long folded stretch.
 pub fn moves_of(system: &System, run: &Run) -> Vec<Move> {
     let mut path = vec![Move { action: None, state: run.start.clone(), probability: None }];
@@ -155,7 +149,7 @@ pub fn moves_of(system: &System, run: &Run) -> Vec<Move> {
         };
         for (round, (action, step)) in (0..times).cartesian_product(steps()) {
             let state = step.state_in_round(&round.into());
-            let action = Some(label(system, path[path.len() - 1].state.clone(), action, state.clone()));
+            let action = Some(system.step_name(action, system.across(&path[path.len() - 1].state, &state)));
             path.push(Move { action, state, probability: None });
         }
     }
@@ -205,13 +199,8 @@ impl Model for Relational<'_> {
         Ok(Some(self.solved(from, &choice, &prover)))
     }
 
-    fn show(&self, state: &State) -> Vec<(String, Value)> {
-        let kept = self
-            .system
-            .vars()
-            .filter(|&var| self.is_kept(var))
-            .map(|var| (self.system.variable(var), &state[var.index()]));
-        kept.map(|(variable, value)| (variable.name.clone(), variable.sort.value(value))).collect()
+    fn show(&self, before: Option<&State>, state: &State) -> Vec<(String, Value)> {
+        self.system.changes_shown(before, state, |var| self.is_kept(var))
     }
 
     /// Checks the formula as a property of the system that starts in `state`.

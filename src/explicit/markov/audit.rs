@@ -217,7 +217,7 @@ impl<'a> Auditor<'a> {
         let Origin::State(state) = origin else { return "among the start states".to_owned() };
         format!(
             "in the state {}",
-            self.program.show(state).iter().map(|(name, value)| format!("{name} = {value}")).join(", ")
+            self.program.show(None, state).iter().map(|(name, value)| format!("{name} = {value}")).join(", ")
         )
     }
 

@@ -137,10 +137,7 @@ impl Search<'_, '_> {
 
 /// The trace that is one state.
 pub fn standing(chain: &Chain, state: &[u64]) -> Trace {
-    Trace {
-        steps: vec![Step { actions: Vec::new(), times: Int::ONE, state: chain.program.show(state) }],
-        ending: Ending::Finite,
-    }
+    Trace { steps: vec![Step::single(None, chain.program.show(None, state))], ending: Ending::Finite }
 }
 
 impl Graph<'_> {
@@ -198,6 +195,7 @@ impl Graph<'_> {
     fn replay(&mut self, states: &[Vec<u64>]) -> Outcome<Trace> {
         let chain = self.stepper.chain;
         let (mut trace, mut moves) = (standing(chain, &states[0]), Moves::<f64>::new(chain));
+        let mut origin = &states[0];
         for (position, (before, after)) in states.iter().tuple_windows().enumerate() {
             moves.truncate(0);
             self.stepper.moves(before, &mut moves)?;
@@ -205,16 +203,14 @@ impl Graph<'_> {
             let taken = taken
                 .max_by(|&a, &b| moves.chances[a].total_cmp(&moves.chances[b]))
                 .expect("a step of the graph is a move");
-            let mut step = Step {
-                actions: moves.name(taken, chain).into_iter().collect(),
-                times: Int::ONE,
-                state: chain.program.show(after),
-            };
+            let mut step = Step::single(moves.name(taken, chain), Vec::new());
             let repeats =
                 position > 0 && (states.len() > LONG_PATH || before == after && states[position - 1] == *before);
-            if let Some(earlier) = trace.steps.pop_if(|earlier| repeats && earlier.actions == step.actions) {
-                step.times = earlier.times + Int::ONE;
+            match trace.steps.pop_if(|earlier| repeats && earlier.actions == step.actions) {
+                Some(earlier) => step.times = earlier.times + Int::ONE,
+                None => origin = before,
             }
+            step.changes = chain.program.show(Some(origin), after);
             trace.steps.push(step);
         }
         Ok(trace)

@@ -24,6 +24,7 @@ struct Derivation<'a> {
     horn: &'a mut Horn,
     /// Of the predicate derived last.
     arguments: Arguments,
+    /// Each with its whole state.
     steps: Vec<Step>,
 }
 
@@ -41,7 +42,7 @@ impl Horn {
         if let Location::Predicate(body) = last {
             derivation.take_any(Some(body), None, &run.start)?;
         }
-        Some(Trace { steps: derivation.steps, ending: Ending::Finite })
+        Some(Trace { steps: only_changes(derivation.steps), ending: Ending::Finite })
     }
 
     fn location(&self, state: &State) -> Option<Location> {
@@ -116,7 +117,11 @@ impl Horn {
                 value.as_ref().map_or(Value::Undefined, |value| self.terms.type_of(*argument).sort().value(value));
             state.push((format!("arg{}", at + 1), value));
         }
-        Step { actions: origins.iter().map(|at| self.problem.assertion_of(*at).name.clone()).collect(), times, state }
+        Step {
+            actions: origins.iter().map(|at| self.problem.assertion_of(*at).name.clone()).collect(),
+            times,
+            changes: state,
+        }
     }
 }
 
@@ -163,4 +168,15 @@ impl Derivation<'_> {
         self.steps.push(self.horn.step(&origins, leg.times.clone(), &self.arguments));
         Some(())
     }
+}
+
+fn only_changes(mut steps: Vec<Step>) -> Vec<Step> {
+    let mut before: Vec<(String, Value)> = Vec::new();
+    for step in &mut steps {
+        let earlier = std::mem::replace(&mut before, step.changes.clone());
+        let mut earlier = earlier.into_iter();
+        step.changes.retain(|entry| earlier.next().as_ref() != Some(entry));
+        step.changes.extend(earlier.map(|(name, _)| (name, Value::Absent)));
+    }
+    steps
 }

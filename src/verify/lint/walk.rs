@@ -5,8 +5,8 @@ use itertools::Itertools;
 
 use super::survey::Goal;
 use crate::budget;
-use crate::model::{Formula, Node, Prover, Restriction, State, System, Var};
-use crate::presburger::{Constraint, Int, Linear};
+use crate::model::{Formula, Guards, Prover, Restriction, State, System};
+use crate::presburger::{Constraint, Linear};
 
 /// A walk ends after so many steps in which no new action fires.
 const PATIENCE: usize = 60;
@@ -16,6 +16,7 @@ const GENEROUS: i32 = 3;
 pub struct Walk<'a> {
     system: &'a System,
     restriction: &'a Restriction<'a>,
+    guards: Guards<'a>,
     goals: &'a [Goal],
     pub attained: Vec<bool>,
     rng: Rng,
@@ -23,7 +24,14 @@ pub struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     pub fn new(system: &'a System, restriction: &'a Restriction<'a>, goals: &'a [Goal]) -> Walk<'a> {
-        Walk { system, restriction, goals, attained: vec![false; goals.len()], rng: Rng::with_seed(0) }
+        Walk {
+            system,
+            restriction,
+            guards: Guards::new(system),
+            goals,
+            attained: vec![false; goals.len()],
+            rng: Rng::with_seed(0),
+        }
     }
 
     fn is_done(&self) -> bool {
@@ -87,32 +95,16 @@ impl<'a> Walk<'a> {
     }
 
     fn random_step(&mut self, state: &State) -> Option<State> {
-        let mut order = (0..self.system.actions.len()).collect_vec();
+        let mut order = self.guards.open_at(state).iter().copied().collect_vec();
         self.rng.shuffle(&mut order);
         let mut successors = order.into_iter().filter_map(|action| self.step(state, action, &Formula::constant(true)));
         successors.find(|next| next != state)
     }
 
-    fn step(&self, state: &State, at: usize, steps: &Formula) -> Option<State> {
+    fn step(&mut self, state: &State, at: usize, steps: &Formula) -> Option<State> {
         budget::spend(1);
         let action = &self.system.actions[at];
-        let possible = !self.plainly_fails(&action.formula, state);
+        let possible = self.guards.open_at(state).contains(&at);
         possible.then(|| self.system.successor(state, at, &steps.clone().and(self.restriction.after(action))))?
-    }
-
-    /// Whether a leading test of `formula` rules out every step from `state`, as it does for most actions.
-    fn plainly_fails(&self, formula: &Formula, state: &State) -> bool {
-        let is_now = |dim| !Var::is_next(dim) && !self.system.is_input(Var::of(dim));
-        let (atom, wanted) = formula.signed();
-        let value = |dim| state[Var::of(dim).index()].clone();
-        match atom.node() {
-            Node::Is(dim, tested) if is_now(*dim) => (value(*dim) == Int::from(*tested)) != wanted,
-            Node::Holds(constraint) if constraint.term.dims().all(is_now) => constraint.holds_at(value) != wanted,
-            Node::And(parts) if wanted => parts
-                .iter()
-                .enumerate()
-                .any(|(at, part)| (at == 0 || !matches!(part.node(), Node::And(_))) && self.plainly_fails(part, state)),
-            _ => false,
-        }
     }
 }

@@ -1,7 +1,5 @@
 //! Breadth-first search through single states, for systems that reach only a few, scattered too widely to generalise.
 
-use std::rc::Rc;
-
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
@@ -19,7 +17,7 @@ const MOST_CHOICES: usize = 32;
 
 struct Visit {
     place: usize,
-    state: Rc<State>,
+    state: State,
     /// The visit and the edge that led here.
     source: Option<(usize, usize)>,
 }
@@ -37,7 +35,7 @@ pub fn enumerate(question: &Question<'_>) -> Option<Answer> {
             valuations(system, &conditions.initial.clone().and(conditions.assumed.clone()), &dims, MOST_CHOICES)?
         {
             let state = system.vars().map(|var| pick(&dims, &values, var.now()).unwrap_or_default()).collect();
-            visits.push(Visit { place, state: Rc::new(state), source: None });
+            visits.push(Visit { place, state, source: None });
         }
     }
     let mut seen: FxHashSet<_> = visits.iter().map(|visit| (visit.place, visit.state.clone())).collect();
@@ -50,7 +48,12 @@ pub fn enumerate(question: &Question<'_>) -> Option<Answer> {
         let Some((place, state)) = visits.get(number).map(|visit| (&flow.places[visit.place], visit.state.clone()))
         else {
             let at = |place| {
-                visits.iter().filter(|visit| visit.place == place).map(|visit| &*visit.state).sorted().collect_vec()
+                visits
+                    .iter()
+                    .filter(|visit| visit.place == place)
+                    .map(|visit| &visit.state)
+                    .sorted_by(|a, b| a.iter().cmp(b.iter()))
+                    .collect_vec()
             };
             return Some(Answer::Safe(flow.everywhere(|place| one_of(system, &dims, &at(place)))));
         };
@@ -64,9 +67,8 @@ pub fn enumerate(question: &Question<'_>) -> Option<Answer> {
             let (edge, chosen) = (&flow.edges[position], &outcomes[position]);
             for values in valuations(system, &edge.guard_at(&state), chosen, MOST_CHOICES)? {
                 budget::spend(4 + dims.len() / 2);
-                let mut next = State::clone(&state);
+                let mut next = state.clone();
                 edge.update(&mut next, |dim| pick(chosen, &values, dim));
-                let next = Rc::new(next);
                 if seen.insert((edge.to, next.clone())) {
                     visits.push(Visit { place: edge.to, state: next, source: Some((number, position)) });
                 }

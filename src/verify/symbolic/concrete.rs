@@ -26,10 +26,7 @@ impl Symbolic<'_> {
     fn with_inputs(&self, action: usize, from: &State, to: &State) -> Option<State> {
         let system = self.encoding.system;
         let action = &system.actions[action];
-        if system
-            .vars()
-            .any(|var| from[var.index()] != to[var.index()] && !system.is_input(var) && !action.changes(var))
-        {
+        if from.differences(to).into_iter().any(|var| !system.is_input(var) && !action.changes(var)) {
             return None;
         }
         let value = |dim: Dim| Linear::number(if Var::is_next(dim) { to } else { from }[Var::of(dim).index()].clone());
@@ -160,13 +157,8 @@ impl Symbolic<'_> {
     ) -> Option<Step> {
         transition.actions.iter().find_map(|&action| {
             let state = self.with_inputs(action, &first.0, &first.1)?;
-            let drift = match &second {
-                Some((from, to)) => {
-                    self.with_inputs(action, from, to)?.iter().zip(&state).map(|(b, a)| b - a).collect()
-                }
-                None => Vec::new(),
-            };
-            Some(Step { action: Some(action), state, drift })
+            let later = second.as_ref().map_or(Some(state.clone()), |(from, to)| self.with_inputs(action, from, to))?;
+            Some(Step::drifting(Some(action), state, &later))
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use alv::budget::Budget;
-use alv::model::{Leg, Run, RunEnding};
+use alv::model::{Leg, Run, RunEnding, State, Step};
 use alv::outcome::{Ending, Verdict};
 use alv::presburger::Int;
 use alv::verify::{Decision, Engine, Options, Verifier};
@@ -120,14 +120,28 @@ fn an_open_property_says_what_is_known_and_starves_no_other() {
 fn the_evaluator_rejects_a_folded_run_with_one_bad_round() {
     let replays = |guard: &str, times: i64| {
         let (system, _) = read(&format!("integer x; initial: x = 0; main: {guard} and x' = x + 3;"));
-        let mut leg = Leg { times: times.into(), ..Leg::single(Some(0), vec![3.into()]) };
-        leg.steps[0].drift = vec![3.into()];
-        system.replays(&Run { legs: vec![leg], ..Run::starting_at(vec![Int::ZERO]) })
+        let [start, first, second] = [0, 3, 6].map(|x| State::from_iter([Int::from(x)]));
+        let leg = Leg { times: times.into(), steps: vec![Step::drifting(Some(0), first, &second)] };
+        system.replays(&Run { legs: vec![leg], ..Run::starting_at(start) })
     };
     assert!(replays("x != 3001", 1_000_000) && replays("x != 3000", 1000) && replays("x % 6 != 2", 1_000_000));
     assert!(
         !replays("x != 3000", 1001) && !replays("(x < 500 or x > 503)", 1_000_000) && !replays("x % 7 != 2", 1_000_000)
     );
+}
+
+#[test]
+fn the_evaluator_rejects_a_step_that_leaves_restrict_or_changes_what_it_does_not_write() {
+    let (system, _) = read("integer x, y; restrict: x + y <= 5; initial: x = 0 and y = 1; main: x' > x;");
+    let replays = |states: &[[i64; 2]]| {
+        let mut run = Run::starting_at([0, 1].map(Int::from).into_iter().collect());
+        states.iter().for_each(|state| run.push(0, state.map(Int::from).into_iter().collect()));
+        [system.replays(&run), system.replays(&run.folded(&system))]
+    };
+    assert_eq!(replays(&[[1, 1], [2, 1], [3, 1], [4, 1]]), [true; 2]);
+    assert_eq!(replays(&[[1, 1], [2, 1], [3, 1], [4, 1], [5, 1]]), [false; 2]);
+    assert_eq!(replays(&[[1, 1], [2, 0]]), [false; 2]);
+    assert_eq!(replays(&[[1, 1], [2, 0], [3, -1], [4, -2]]), [false; 2]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ fn example(name: &str) -> String {
     std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("specs").join(name)).unwrap()
 }
 
-fn certificates(name: &str, text: &str) -> Vec<String> {
+pub fn certificates(name: &str, text: &str) -> Vec<String> {
     let folder = tempfile::tempdir().unwrap();
     alv(folder.path(), "check", (name, text), &["--certificate=proofs", "--timeout=30"]);
     let files = std::fs::read_dir(folder.path().join("proofs")).unwrap();
@@ -23,17 +23,7 @@ fn damaged(certificate: &str, prefix: &str, body: &str) -> String {
     assert!(certificate.contains(&heading), "{certificate}");
     let previous = [""].into_iter().chain(certificate.lines());
     let line = |(previous, line): (&str, &str)| {
-        if previous.starts_with(&heading) {
-            format!(
-                "{body})
-"
-            )
-        } else {
-            format!(
-                "{line}
-"
-            )
-        }
+        if previous.starts_with(&heading) { format!("{body})\n") } else { format!("{line}\n") }
     };
     previous.zip(certificate.lines()).map(line).collect()
 }

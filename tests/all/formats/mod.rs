@@ -4,6 +4,7 @@ mod certificates;
 mod counters;
 mod horn;
 mod unbounded;
+mod wide;
 
 use std::path::Path;
 

@@ -263,11 +263,11 @@ fn the_paths_shown_are_the_most_probable() {
         let (found, expected) = (finding(&chain.prism(false), &spec), all_paths(&chain, 5, horizon, meeting));
         assert_eq!(found.paths.len(), expected.len().min(3), "{}\n{spec}", chain.prism(false));
         for ((probability, trace), expected) in found.paths.iter().zip(expected) {
-            let number = |step: &alv::outcome::Step| match &step.state[0].1 {
+            let number = |(step, state): (&alv::outcome::Step, Vec<(&str, &Value)>)| match state[0].1 {
                 Value::Integer(state) => (state.to_usize().unwrap(), step.times.to_usize().unwrap()),
                 other => panic!("{other}"),
             };
-            let steps = trace.steps.iter().map(number).tuple_windows();
+            let steps = trace.steps.iter().zip(trace.states()).map(number).tuple_windows();
             let replayed: f64 =
                 steps.map(|((from, _), (to, times))| (chain.0[from][to] as f64 / 10.0).powi(times as i32)).product();
             assert!(is_close(*probability, expected) && is_close(replayed, expected), "{}\n{spec}", chain.prism(false));

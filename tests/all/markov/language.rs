@@ -111,7 +111,7 @@ fn filters_summarise_the_states_that_they_name() {
     cases.into_iter().for_each(|(spec, expected)| assert_value(model, &spec.replace("WIN", "P=? [ F x=4 ]"), expected));
     assert_eq!(verdict(model, "filter(exists, P=? [ F x=4 ] > 0.5, \"init\")"), "violated");
     let failing = finding(model, "filter(forall, P<1 [ F x=4 ])").trace.unwrap();
-    assert_eq!(failing.steps.iter().map(|step| step.state[0].1.to_string()).collect::<Vec<_>>(), ["2", "3", "4"]);
+    assert_eq!(failing.states().map(|state| state[0].1.to_string()).collect::<Vec<_>>(), ["2", "3", "4"]);
     assert_refused(model, "filter(state, P=? [ F x=4 ], x>2)", &["exactly one state, but 2"]);
 }
 

@@ -66,7 +66,7 @@ fn compiled_code_agrees_with_the_evaluator() {
 
 /// The least text of a state under every renaming, with each multiset as a sorted list.
 fn orbit(program: &Program, state: &[u64]) -> Vec<String> {
-    let shown = program.show(state).into_iter().filter(|(_, value)| *value != alv::outcome::Value::Undefined);
+    let shown = program.show(None, state).into_iter().filter(|(_, value)| *value != alv::outcome::Value::Undefined);
     let mut slots = BTreeMap::<String, String>::new();
     for (name, value) in shown {
         let (slot, field) = name.split_once('}').unwrap_or((&name, ""));

@@ -212,7 +212,7 @@ fn walk(seed: u64) -> usize {
         let moves = model.moves(from.as_ref(), 100, None).unwrap().list.into_iter();
         let mut moves = moves
             .map(|m| (m.action.unwrap_or_default().split(':').next().unwrap().to_owned(), m.state))
-            .sorted()
+            .sorted_by(|a, b| a.0.cmp(&b.0))
             .collect_vec();
         assert_eq!(
             moves.iter().map(|m| &m.0).collect_vec(),
@@ -221,7 +221,7 @@ fn walk(seed: u64) -> usize {
         );
         moves.retain(|(event, _)| wanted[event].queue.len() <= CAPACITY);
         for (event, state) in &moves {
-            for (name, value) in model.show(state) {
+            for (name, value) in model.show(None, state) {
                 let right = expected(&nodes, &wanted[event], &name).unwrap_or_else(|| value.to_string());
                 assert_eq!(value.to_string(), right, "{name} after {event}; seed {seed}, step {step}\n{text}");
             }

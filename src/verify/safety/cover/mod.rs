@@ -111,7 +111,7 @@ impl Places<'_> {
         let wanted =
             [system.initial.clone(), system.restrict.clone()].into_iter().chain(need.0.iter().map(|e| self.has(*e)));
         let wanted = Formula::all(wanted);
-        let mut state = vec![Int::ZERO; system.variables.len()];
+        let mut state = State::zeros(system.variables.len());
         for conjunct in wanted.conjuncts() {
             match conjunct.node() {
                 Node::Is(dim, value) => state[Var::of(*dim).index()] = Int::from(*value),
@@ -131,7 +131,7 @@ impl Places<'_> {
 
     /// The state after a rule, unless the rule would have to lose tokens.
     fn step(&self, rule: &Rule, before: State) -> Option<State> {
-        budget::spend(1 + before.len() / 8);
+        budget::spend(4 + rule.updates.len());
         let count = |place: Place| match self.meanings[place as usize] {
             (var, None) => before[var.index()].clone(),
             (var, Some(value)) => Int::from(before[var.index()] == Int::from(value)),

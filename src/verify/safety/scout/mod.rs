@@ -8,7 +8,6 @@ mod dice;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::rc::Rc;
 
 use dice::{Circuit, Dice};
 use itertools::Itertools;
@@ -28,7 +27,7 @@ const ROLLS: usize = 3;
 const DELAY: usize = 16;
 
 struct Visit {
-    state: Rc<State>,
+    state: State,
     /// The visit and the action that led here.
     source: Option<(usize, usize)>,
     episode: usize,
@@ -37,7 +36,7 @@ struct Visit {
 #[derive(Default)]
 struct Frontier {
     visits: Vec<Visit>,
-    seen: FxHashSet<Rc<State>>,
+    seen: FxHashSet<State>,
     /// Each value of a variable, by episode; `None` stands for all of them.
     values: FxHashSet<(Option<usize>, usize, Int)>,
     /// For each episode, how many of its states were not novel, and how many were.
@@ -95,13 +94,12 @@ fn starts(system: &System) -> impl Iterator<Item = State> {
 impl Frontier {
     fn add(&mut self, system: &System, state: State, source: Option<(usize, usize)>) {
         budget::spend(2 + state.len() / 4);
-        let state = Rc::new(state);
         if is_vast(&state) || !self.seen.insert(state.clone()) {
             return;
         }
         let parent = source.map(|(number, _)| &self.visits[number]);
-        let is_changed = |at: usize| parent.is_none_or(|parent| parent.state[at] != state[at]);
-        let changed = system.vars().filter(|&var| is_changed(var.index()) && !system.is_input(var)).collect_vec();
+        let mut changed = parent.map_or_else(|| system.vars().collect(), |parent| parent.state.differences(&state));
+        changed.retain(|&var| !system.is_input(var));
         let mut is_new = |episode, at: usize| self.values.insert((episode, at, state[at].clone()));
         let finite = changed.iter().filter(|&&var| system.variable(var).sort != Sort::Integer);
         let opens = finite.filter(|var| is_new(None, var.index())).count() > 0;
@@ -117,9 +115,9 @@ impl Frontier {
     fn run_to(&self, last: usize) -> Run {
         let path =
             std::iter::successors(Some(&self.visits[last]), |visit| Some(&self.visits[visit.source?.0])).collect_vec();
-        let mut run = Run::starting_at(State::clone(&path[path.len() - 1].state));
+        let mut run = Run::starting_at(path[path.len() - 1].state.clone());
         for visit in path.into_iter().rev() {
-            visit.source.into_iter().for_each(|(_, action)| run.push(action, State::clone(&visit.state)));
+            visit.source.into_iter().for_each(|(_, action)| run.push(action, visit.state.clone()));
         }
         run
     }
