@@ -26,7 +26,7 @@ impl Variable {
     }
 
     /// The values that comparisons with constants among `conjuncts` leave.
-    fn candidates(&self, conjuncts: &[Expr]) -> RangeInclusive<i64> {
+    fn candidates<'e>(&self, conjuncts: impl Iterator<Item = &'e Expr>) -> RangeInclusive<i64> {
         let (mut low, mut high) = self.place.ty.bounds().expect("a variable is an integer or a Boolean");
         for conjunct in conjuncts {
             if let Expr::Compare(comparison, both) = conjunct
@@ -40,6 +40,11 @@ impl Variable {
         }
         low..=high
     }
+}
+
+fn bits_needed(test: &Expr) -> usize {
+    let end = |node| if let program::Node::Place(place) = node { place.offset + place.ty.bits } else { 0 };
+    program::Node::Expr(test).descendants().map(end).fold(0, usize::max)
 }
 
 /// A condition that can be tried on a state of which only the first bits are known.
@@ -58,11 +63,25 @@ impl Partial {
             Expr::And(all) => Partial::Junction(negated, parts(all)),
             Expr::Or(all) => Partial::Junction(!negated, parts(all)),
             _ => {
-                let end = |node| if let program::Node::Place(place) = node { place.offset + place.ty.bits } else { 0 };
-                let needed = program::Node::Expr(test).descendants().map(end).fold(0, usize::max);
+                let needed = bits_needed(test);
                 let test = if negated { test.clone().negated() } else { test.clone() };
                 Partial::Leaf(needed, Condition { frame: Default::default(), test })
             }
+        }
+    }
+
+    /// The numbers of known bits at which more of it can be evaluated.
+    fn stages(&self) -> Vec<usize> {
+        match self {
+            Partial::Leaf(needed, _) => vec![*needed],
+            Partial::Junction(_, parts) => parts.iter().flat_map(Partial::stages).sorted().dedup().collect(),
+        }
+    }
+
+    fn conjuncts(self) -> Vec<Partial> {
+        match self {
+            Partial::Junction(false, parts) => parts.into_iter().flat_map(Partial::conjuncts).collect(),
+            other => vec![other],
         }
     }
 
@@ -108,8 +127,13 @@ impl<'t> Reader<'t> {
 
     fn satisfying(&self, test: &Expr, variables: &[Variable], block: &Node) -> Outcome<Vec<u64>> {
         let conjuncts = if let Expr::And(all) = test { all } else { std::slice::from_ref(test) };
-        let candidates = variables.iter().map(|variable| variable.candidates(conjuncts)).collect_vec();
-        let (partial, whole) = (Partial::new(test, false), Condition { frame: Default::default(), test: test.clone() });
+        let by_end = conjuncts.iter().into_group_map_by(|conjunct| bits_needed(conjunct));
+        let about = |Place { offset, ty, .. }: &Place| by_end.get(&(offset + ty.bits)).into_iter().flatten().copied();
+        let candidates = variables.iter().map(|variable| variable.candidates(about(&variable.place))).collect_vec();
+        let parts = Partial::new(test, false).conjuncts();
+        let due =
+            parts.iter().flat_map(|part| part.stages().into_iter().map(move |known| (known, part))).into_group_map();
+        let whole = Condition { frame: Default::default(), test: test.clone() };
         let (mut evaluator, mut state, mut starts) =
             (Evaluator::new(&self.program), vec![0; self.program.words()], Vec::new());
         // The values left to try for each variable that has one, after a first entry that stands for none.
@@ -125,7 +149,11 @@ impl<'t> Reader<'t> {
                 self.program.variables[position].end()
             });
             match candidates.get(untried.len() - 1) {
-                Some(values) => untried.extend(partial.may_hold(&mut evaluator, &state, known).then(|| values.clone())),
+                Some(values) => {
+                    let mut parts = due.get(&known).into_iter().flatten();
+                    untried
+                        .extend(parts.all(|part| part.may_hold(&mut evaluator, &state, known)).then(|| values.clone()));
+                }
                 None if evaluator.holds(&whole, &state).map_err(|fault| fault.site.diagnostic(fault.message))? => {
                     starts.extend(&state)
                 }

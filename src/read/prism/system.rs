@@ -1,8 +1,9 @@
 //! Which commands run together: the parallel composition of modules, flattened into joints.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::iter::repeat_n;
 
-use itertools::{Itertools, iproduct};
+use itertools::Itertools;
 
 use super::syntax::{Node, Rule};
 use super::{Module, Outcome, Reader};
@@ -102,9 +103,15 @@ impl<'t> Reader<'t> {
                 continue;
             };
             let mut product = Vec::new();
-            for (ours, theirs) in iproduct!(&ours, &theirs) {
-                self.charge(ours.iter().chain(theirs).map(Vec::len).sum::<usize>().div_ceil(8), operator)?;
-                product.push([ours.as_slice(), theirs].concat());
+            for joint in ours {
+                // The last copy is the joint itself, so that a long line of modules copies nothing.
+                let copied = joint.iter().map(Vec::len).sum::<usize>();
+                for (at, (mut joint, other)) in repeat_n(joint, theirs.len()).zip(&theirs).enumerate() {
+                    let size = other.iter().map(Vec::len).sum::<usize>() + if at > 0 { copied } else { 0 };
+                    self.charge(size.div_ceil(8), operator)?;
+                    joint.extend_from_slice(other);
+                    product.push(joint);
+                }
             }
             left.actions.insert(action, product);
         }
