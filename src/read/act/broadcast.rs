@@ -27,7 +27,7 @@ impl<'a> Flattener<'a> {
         let is_actor = |member: &InstanceId| self.ancestors(context.instance).contains(member);
         let acting = members.iter().copied().find(is_actor);
         let own_crowd = self.instances[context.instance].standing.crowd();
-        let sender = branch.clone();
+        let (sender, mut steps, mut moved) = (branch.clone(), Vec::new(), Vec::new());
         for (at, member) in members.into_iter().enumerate() {
             let crowd = self.instances[member].standing.crowd();
             if Some(member) == acting && crowd.is_none() {
@@ -51,7 +51,7 @@ impl<'a> Flattener<'a> {
                 self.draft.hazards.push((context.instance, hazard, cause));
             }
 
-            let overlaps = reaction.writes.iter().any(|var| branch.writes.contains(var));
+            let overlaps = reaction.writes.iter().any(|var| branch.writes.binary_search(var).is_ok());
             let reached = |crowd| {
                 branch.meaning.reactions.iter().chain(branch.pending.iter().flatten()).any(|r| r.0.crowd == crowd)
             };
@@ -62,13 +62,15 @@ impl<'a> Flattener<'a> {
             }
             match crowd.map(|crowd| self.reactions(crowd, &reaction)).transpose()? {
                 None => {
-                    branch.sometimes.extend(&reaction.writes);
-                    branch.conjoin(reaction.formula, reaction.writes);
+                    steps.push(reaction.formula);
+                    moved.extend(reaction.writes);
                 }
                 Some(reactions) if crowd == own_crowd => branch.pending = Some(reactions),
                 Some(reactions) => self.move_counters(branch, None, reactions),
             }
         }
+        branch.sometimes.extend(&moved);
+        branch.conjoin(Formula::all(steps), moved);
         Ok(())
     }
 

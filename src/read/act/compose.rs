@@ -7,8 +7,8 @@ use itertools::Itertools;
 use super::Flattener;
 use super::broadcast::Reactions;
 use super::flatten::Draft;
+use super::frame::Frame;
 use super::instances::{Plan, Site};
-use crate::budget;
 use crate::model::{Formula, Meaning, Part, Var};
 use crate::source::{Diagnostic, Place};
 
@@ -89,13 +89,6 @@ impl<'a> Flattener<'a> {
         }))
     }
 
-    /// The steps of `branch` over `scope`, in which what it does not write keeps its value.
-    fn framed(&self, branch: &Branch, scope: &[Var], keeps: &BTreeMap<Var, Formula>) -> Formula {
-        budget::spend(scope.len());
-        let kept = scope.iter().filter(|var| branch.writes.binary_search(var).is_err()).map(|var| keeps[var].clone());
-        Formula::all([branch.formula.clone()].into_iter().chain(kept))
-    }
-
     /// Every enabled operand takes a step, and what none of them writes keeps its value.
     pub(super) fn together(&self, site: &Site<'a>, operands: Vec<Vec<Branch>>) -> Result<Branch, Diagnostic> {
         let scopes = operands.iter().map(|branches| written_by(branches)).collect_vec();
@@ -129,7 +122,11 @@ impl<'a> Flattener<'a> {
         whole.total = shared.is_empty();
         let mut conjuncts = Vec::new();
         for ((branches, scope), enabled) in operands.into_iter().zip(&scopes).zip(enabled) {
-            let steps = branches.iter().map(|branch| self.framed(branch, scope, &keeps)).collect_vec();
+            let frame = Frame::new(scope, &keeps);
+            let framed = |branch: &Branch| {
+                Formula::all([branch.formula.clone()].into_iter().chain(frame.without(&branch.writes)))
+            };
+            let steps = branches.iter().map(framed).collect_vec();
             let own = scope.iter().filter(|var| writers[var].len() == 1).map(|var| keeps[var].clone());
             let idle = Formula::all([!enabled].into_iter().chain(own));
             conjuncts.push(Formula::any(steps.iter().cloned().chain([idle])));

@@ -13,6 +13,7 @@ mod counting;
 mod effects;
 mod evaluate;
 mod flatten;
+mod frame;
 mod instances;
 mod limits;
 mod names;
@@ -43,6 +44,7 @@ use self::value::Value;
 use super::Overrides;
 use crate::budget;
 use crate::model::{Formula, Legend, Sort, Specification};
+use crate::presburger::Linear;
 use crate::source::{Diagnostic, Source, Span};
 
 pub fn read(source: &Source, overrides: &Overrides) -> Result<Specification, Diagnostic> {
@@ -103,6 +105,8 @@ struct Flattener<'a> {
     effects: Effects,
     /// The defines read so far; `None` while one is being read.
     defines: FxHashMap<(InstanceId, Span, Mode), Option<(Value<'a>, Effects)>>,
+    /// The offsets that an index can pick, by the offset as a term and the length of the axis.
+    picks: FxHashMap<(Linear, usize), paths::Guarded<usize>>,
     /// The names of the actions being laid out.
     expanding: Vec<Span>,
     depth: usize,
@@ -133,6 +137,7 @@ impl<'a> Flattener<'a> {
             draft: Draft::default(),
             effects: Effects::default(),
             defines: FxHashMap::default(),
+            picks: FxHashMap::default(),
             expanding: Vec::new(),
             depth: 0,
             at: main.name.span,

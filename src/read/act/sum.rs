@@ -48,12 +48,16 @@ impl Sum {
     }
 
     pub fn total(summands: impl IntoIterator<Item = Sum>) -> Sum {
-        let (mut terms, mut constant, mut choices) = (Vec::new(), Int::ZERO, Vec::new());
+        let (mut terms, mut constant, mut choices) = (Vec::new(), Int::ZERO, Vec::<Rc<Choice>>::new());
         for summand in summands {
             budget::spend(1 + summand.choices.len() + summand.base.terms().len());
             terms.extend_from_slice(summand.base.terms());
             constant += summand.base.constant;
-            choices.extend(summand.choices);
+            for choice in summand.choices {
+                let joined = choices.last().and_then(|last| added(last, &choice));
+                choices.truncate(choices.len() - usize::from(joined.is_some()));
+                choices.push(joined.map_or(choice, Rc::new));
+            }
         }
         Sum { base: Linear::new(terms, constant), choices }
     }
@@ -127,6 +131,13 @@ impl Sum {
         });
         from_last.collect_vec().into_iter().rev().collect()
     }
+}
+
+/// The sum of two choices that have the same guards.
+fn added(a: &Choice, b: &Choice) -> Option<Choice> {
+    let ids = |(guard, _): &(Formula, Linear)| guard.id();
+    let sums = || a.iter().zip(b).map(|((guard, a), (_, b))| (guard.clone(), a + b)).collect();
+    a.iter().map(ids).eq(b.iter().map(ids)).then(sums)
 }
 
 fn settled(relation: &Relation, partial: &Int, [least, most]: &[Int; 2]) -> Option<Formula> {
