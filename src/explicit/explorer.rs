@@ -77,7 +77,7 @@ impl<'a> Explorer<'a> {
         };
         let mut visited = FxHashMap::default();
         for orbit in path[..=loops_to].iter().chain(path[loops_to + 1..].iter().cycle()) {
-            if run.steps.len() > loops_to && run.successors()?.is_empty() {
+            if run.steps.len() > loops_to && self.successors(run.last()?)?.is_empty() {
                 run.ending = Ending::Loop { step: run.steps.len() - 1, action: None };
                 break;
             }
@@ -95,10 +95,22 @@ impl<'a> Explorer<'a> {
 
     /// A state without successors repeats, under an instance that names no rule.
     fn step(&mut self, run: &Run, orbit: &[u64]) -> Option<(Instance, Vec<u64>)> {
-        let successors = run.successors()?;
+        let Some(state) = run.last() else { return self.leading_to(orbit, &run.try_successors().ok()?) };
+        // The machine tells which rule it is, and the evaluator fires only that one.
+        let successors = self.successors(state)?;
         if successors.is_empty() {
-            return Some((Instance { rule: u32::MAX, choice: 0 }, run.last()?.to_vec()));
+            return Some((Instance { rule: u32::MAX, choice: 0 }, state.to_vec()));
         }
+        let (Instance { rule, .. }, _) = self.leading_to(orbit, &successors)?;
+        self.leading_to(orbit, &Successors::by_rule(self.program, rule as usize, state).ok()?)
+    }
+
+    fn successors(&mut self, state: &[u64]) -> Option<Successors> {
+        let mut out = Successors::new(self.program);
+        self.machine.expand(state, &mut out).ok().map(|()| out)
+    }
+
+    fn leading_to(&mut self, orbit: &[u64], successors: &Successors) -> Option<(Instance, Vec<u64>)> {
         successors.iter().map(|next| (next.instance, next.state.to_vec())).find(|(_, state)| {
             let mut canonical = state.clone();
             self.canonicalise(&mut canonical);
@@ -120,10 +132,6 @@ impl Run<'_> {
             None => machine.start(&mut out)?,
         }
         Ok(out)
-    }
-
-    fn successors(&self) -> Option<Successors> {
-        self.try_successors().ok()
     }
 
     fn label(&self, instance: Instance) -> String {

@@ -65,6 +65,13 @@ impl Successors {
         Successors { records: Vec::new(), words: program.words() }
     }
 
+    /// What the plain evaluator finds for one rule that no other covers.
+    pub fn by_rule(program: &Program, rule: usize, state: &[u64]) -> Result<Successors, Box<Fault>> {
+        let (mut machine, mut out) = (Machine::new(program), Successors::new(program));
+        let result = interpret(&mut machine.evaluator, &program.rules, rule..rule + 1, state, &mut out);
+        machine.conclude(0, &mut out, result).map(|()| out)
+    }
+
     pub fn clear(&mut self) {
         self.records.clear();
     }
