@@ -146,7 +146,13 @@ impl<'a, F: FnMut(Type) -> Dim> Lowering<'a, F> {
         };
         match &**terms.node(term) {
             Node::Ite([condition, yes, no]) => {
-                let [yes, no] = [yes, no].map(|value| self.compare(&Relation::Zero, terms.linear(*value), &-&name));
+                let [yes, no] = [*yes, *no].map(|value| match &**terms.node(value) {
+                    // The rest of a table of numbers needs no name for each of its rows.
+                    Node::Ite([_, entry, _]) if terms.number(*entry).is_some() && !self.dims.contains_key(&value) => {
+                        self.definition(value, dim)
+                    }
+                    _ => self.compare(&Relation::Zero, terms.linear(value), &-&name),
+                });
                 self.formula(*condition).select(yes, no)
             }
             Node::Div(dividend, divisor) => {
