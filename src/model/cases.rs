@@ -6,11 +6,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Formula, Node, Sort, Sorts};
 use crate::budget;
-use crate::presburger::{Constraint, Dim, Int, Polyhedron, Relation};
+use crate::presburger::{Constraint, Dim, Int, Linear, Polyhedron, Relation};
 
 /// A conjunction with at least one solution.
 #[derive(Clone, Debug, Default)]
@@ -181,4 +181,11 @@ pub fn pinned(sorts: &dyn Sorts, literal: &Formula) -> Option<(Dim, Int)> {
         },
         _ => None,
     }
+}
+
+/// The values that conjuncts of `formula` give outright, and what remains of it with those put in.
+pub fn assignments(sorts: &dyn Sorts, formula: &Formula) -> (FxHashMap<Dim, Int>, Formula) {
+    let assigned: FxHashMap<Dim, Int> = factors(formula).iter().filter_map(|factor| pinned(sorts, factor)).collect();
+    let rest = formula.substituted(|dim| assigned.get(&dim).cloned().map(Linear::number));
+    (assigned, rest)
 }

@@ -178,7 +178,8 @@ impl Formula {
 
     pub fn dims(&self) -> BTreeSet<Dim> {
         let mut dims = BTreeSet::new();
-        for formula in self.subformulas() {
+        for (at, formula) in self.subformulas().enumerate() {
+            budget::spend(at % 2);
             match formula.node() {
                 Node::Is(dim, _) => dims.extend([*dim]),
                 Node::Holds(constraint) => dims.extend(constraint.term.dims()),

@@ -21,7 +21,7 @@ mod symmetry;
 mod system;
 mod trace;
 
-pub use cases::{Case, Values, cases, factors, is_satisfiable, pinned};
+pub use cases::{Case, Values, assignments, cases, factors, is_satisfiable, pinned};
 pub use cube::{Cube, Literal, implicant, project};
 pub use formula::{Formula, Node};
 pub use guards::Guards;

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{Action, Formula, Simplifier, State, System, Var, exists, factors, pinned, satisfy};
-use crate::presburger::{Dim, Int, Linear};
+use super::{Action, Formula, Simplifier, State, System, Var, assignments, exists, satisfy};
+use crate::presburger::Linear;
 
 /// The conjuncts of `restrict`, found by variable so that each action meets only its own.
 pub struct Restriction<'a> {
@@ -24,6 +24,11 @@ impl<'a> Restriction<'a> {
             conjunct.dims().into_iter().for_each(|dim| by_variable.entry(Var::of(dim)).or_default().push(at));
         }
         Restriction { conjuncts, by_variable }
+    }
+
+    /// In no particular order.
+    pub fn vars(&self) -> impl Iterator<Item = Var> {
+        self.by_variable.keys().copied()
     }
 
     /// The conjuncts that mention some of `vars`.
@@ -52,8 +57,7 @@ impl System {
         let step = action.formula.clone().and(steps.clone());
         let step = step.substituted(|dim| given(dim).then(|| Linear::number(state[Var::of(dim).index()].clone())));
         // Most steps only assign, and need no solver.
-        let assigned: FxHashMap<Dim, Int> = factors(&step).iter().filter_map(|factor| pinned(self, factor)).collect();
-        let rest = step.substituted(|dim| assigned.get(&dim).cloned().map(Linear::number));
+        let (assigned, rest) = assignments(self, &step);
         let chosen = match rest.as_constant() {
             Some(possible) => possible.then_some(None)?,
             None => Some(satisfy(self, &rest)?),

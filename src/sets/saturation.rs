@@ -8,6 +8,9 @@ use rustc_hash::FxHashMap;
 
 use super::{Bdd, Diagrams, Direction, Encoding, Region, Transition};
 
+/// After this many rounds, a group fires only from the new states. Until then the whole set is likely to be the simpler one.
+const WHOLE_ROUNDS: usize = 4;
+
 /// Transitions grouped by their top level, from the top down.
 pub struct Saturation(Vec<(u32, Vec<Transition>)>);
 
@@ -56,17 +59,18 @@ impl Closing<'_> {
                 self.diagrams.literal(level, true).select(&yes, &no)
             }
             None => {
-                let mut closed = set.clone();
+                let (mut closed, mut done, mut rounds) = (set.clone(), set.clone(), 0..WHOLE_ROUNDS);
                 loop {
                     closed = self.closed(closed, within.clone(), first + 1);
+                    let fresh = if rounds.next().is_some() { closed.clone() } else { &closed - &done };
                     let fire = |set: Bdd, transition: &Transition| {
                         &set | &(&transition.control_image(self.direction, &set) & within)
                     };
-                    let fired = transitions.iter().fold(closed.clone(), fire);
+                    let fired = &transitions.iter().fold(fresh, fire) | &closed;
                     if fired == closed {
                         break closed;
                     }
-                    closed = fired;
+                    done = std::mem::replace(&mut closed, fired);
                 }
             }
         };

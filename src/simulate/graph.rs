@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::relational::Relational;
 use super::{Model, Reread, State, Subject};
-use crate::budget::{self, MILLISECOND};
+use crate::budget::MILLISECOND;
 use crate::model::System;
 use crate::outcome::{Edge, Graph, Node, Value};
 use crate::source::Diagnostic;
@@ -25,7 +25,7 @@ pub fn graph(subject: &Subject, reread: Reread<'_>) -> Result<Graph, Diagnostic>
     if !has_integers || !states.is_cut() {
         return Ok(states);
     }
-    let known = budget::attempt(FACT_WORK, || conserved::invariants(system)).unwrap_or_default();
+    let known = conserved::invariants(system, FACT_WORK);
     let mut control = Relational::new(system, reread);
     control.blurred = Some(known.and(system.restrict.clone()));
     let mut graph = explore(&mut control, "control states", false)?;

@@ -33,9 +33,28 @@ pub struct Relational<'a> {
 /// The ways to take one action from one state, or to start.
 struct Choice {
     action: Option<usize>,
+    /// What the step leaves no choice about. Most steps only assign, and need no search.
+    assigned: FxHashMap<Dim, Int>,
+    /// What remains then.
     formula: Formula,
     /// The dimensions whose values tell the ways apart.
     chosen: Vec<Dim>,
+}
+
+impl Choice {
+    fn new(system: &System, action: Option<usize>, formula: &Formula, chosen: Vec<Dim>) -> Choice {
+        let (assigned, formula) = model::assignments(system, formula);
+        Choice { action, assigned, formula, chosen }
+    }
+
+    /// In the prover's last solution.
+    fn value(&self, prover: &Prover<'_>, dim: Dim) -> Int {
+        self.assigned.get(&dim).cloned().unwrap_or_else(|| prover.value(dim))
+    }
+
+    fn open(&self) -> impl Iterator<Item = Dim> {
+        self.chosen.iter().copied().filter(|dim| !self.assigned.contains_key(dim))
+    }
 }
 
 impl<'a> Relational<'a> {
@@ -54,7 +73,7 @@ impl<'a> Relational<'a> {
         let Some((state, at)) = from else {
             let chosen = system.vars().filter(|&var| self.is_kept(var)).map(Var::now).collect();
             let formula = Formula::all([system.initial.clone(), system.restrict.clone(), goal.clone()]);
-            return Choice { action: None, formula, chosen };
+            return Choice::new(system, None, &formula, chosen);
         };
         let action = &system.actions[at];
         let goal = action.after(goal);
@@ -68,7 +87,7 @@ impl<'a> Relational<'a> {
             formula = formula.and(around.substituted(known));
         }
         let chosen = action.writes.iter().filter(|&&var| self.is_kept(var)).map(|var| var.next()).collect();
-        Choice { action: Some(at), formula, chosen }
+        Choice::new(system, Some(at), &formula, chosen)
     }
 
     fn origins<'s>(&mut self, from: Option<&'s State>) -> Vec<Option<(&'s State, usize)>> {
@@ -89,13 +108,13 @@ impl<'a> Relational<'a> {
     fn solved(&self, from: Option<&State>, choice: &Choice, prover: &Prover<'_>) -> Move {
         let system = self.system;
         let mut state = from.cloned().unwrap_or_else(|| State::zeros(system.variables.len()));
-        choice.chosen.iter().for_each(|&dim| state[Var::of(dim).index()] = prover.value(dim));
+        choice.chosen.iter().for_each(|&dim| state[Var::of(dim).index()] = choice.value(prover, dim));
         let action = from.zip(choice.action).map(|(from, action)| {
             // The parts of a composed action are told by all the values of its step.
             system.step_name(action, |dim| match Var::of(dim) {
-                var if Var::is_next(dim) && system.actions[action].changes(var) => prover.value(dim),
+                var if Var::is_next(dim) && system.actions[action].changes(var) => choice.value(prover, dim),
                 var if self.is_kept(var) => from[var.index()].clone(),
-                var => prover.value(var.now()),
+                var => choice.value(prover, var.now()),
             })
         });
         Move { action, state, probability: None }
@@ -171,9 +190,7 @@ impl Model for Relational<'_> {
         while !open.is_empty() && found.len() < most {
             open.retain_mut(|(prover, choice)| {
                 found.push((choice.action, self.solved(from, choice, prover)));
-                prover.assert(&!Formula::all(
-                    choice.chosen.iter().map(|&dim| self.system.has_value(dim, &prover.value(dim))),
-                ));
+                prover.assert(&!Formula::all(choice.open().map(|dim| self.system.has_value(dim, &prover.value(dim)))));
                 prover.can_hold([])
             });
         }
@@ -188,11 +205,7 @@ impl Model for Relational<'_> {
         let Some((mut prover, choice)) = choices.find_map(|choice| Some((self.prover(&choice)?, choice))) else {
             return Ok(None);
         };
-        let pinned = model::factors(&choice.formula)
-            .iter()
-            .filter_map(|f| model::pinned(self.system, f))
-            .collect::<FxHashMap<_, _>>();
-        let mut open = choice.chosen.iter().copied().filter(|dim| !pinned.contains_key(dim)).collect_vec();
+        let mut open = choice.open().collect_vec();
         rng.shuffle(&mut open);
         let reach = if from.is_some() { STEP_REACHES[rng.usize(..STEP_REACHES.len())] } else { START_REACH };
         open.into_iter().for_each(|dim| self.settle(&mut prover, dim, reach, rng));

@@ -22,7 +22,11 @@ pub fn module(Specification { system, properties, .. }: &Specification) -> Resul
     let text = writer.out.text();
     // A formula that is too long to show is cut short with this sign.
     if text.lines().any(|line| line.contains('…') && !line.trim_start().starts_with("//")) {
-        return Err(Diagnostic::new("a formula of this model is too long to write out"));
+        let error = Diagnostic::new(format!(
+            "a formula of {} is longer as text than the limit of 1 MiB",
+            writer.place.source.name()
+        ));
+        return Err(error.with_help("`--to horn` has no such limit"));
     }
     Ok(text)
 }

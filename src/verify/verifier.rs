@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::safety::{self, Answer, Question};
+use itertools::Itertools;
+
+use super::safety::{self, Answer, Induction};
 use super::{confirm, conserved, parameters, ranges, temporal, undecided};
 use crate::budget::{self, Budget, MILLISECOND, Stop};
 use crate::logic::Temporal;
@@ -20,6 +22,10 @@ const NET_WORK: u64 = 1000 * MILLISECOND;
 const FACT_WORK: u64 = 200 * MILLISECOND;
 const CONTROL_WORK: u64 = 500 * MILLISECOND;
 const INDUCTION_WORK: u64 = MILLISECOND / 4;
+/// For each subformula of the system and of what is known.
+const INDUCTION_WORK_PER_PART: u64 = 40;
+/// From this many invariants on, they are first tried by induction together.
+const MANY_INVARIANTS: usize = 8;
 /// A proved invariant of more subformulas than this would slow the other proofs down.
 const LARGEST_LEMMA: usize = 300;
 
@@ -89,7 +95,7 @@ impl Decision {
 
 impl Verifier {
     pub fn new(system: Arc<System>, options: Options) -> Result<Verifier, Diagnostic> {
-        let known = budget::attempt(FACT_WORK, || conserved::invariants(&system)).unwrap_or_default();
+        let known = conserved::invariants(&system, FACT_WORK);
         tracing::debug!("found the invariant {}", system.show(&known));
         let mut verifier = Verifier { system, options, known };
         let ranges = budget::attempt(FACT_WORK / 10, || ranges::written_ranges(&verifier));
@@ -133,15 +139,28 @@ impl Verifier {
 
     /// Whether a state of `bad` is reachable, if a strategy finds out within `work`.
     pub fn reach(&self, bad: Formula, work: Option<u64>) -> Option<Answer> {
-        // Many invariants follow by induction from what is known, in less time than a race takes to start.
-        let question = Question { system: &self.system, bad: bad.clone(), known: self.known.clone() };
-        let claim = !bad.clone();
-        match budget::attempt(INDUCTION_WORK + 100 * self.system.actions.len() as u64, || {
-            safety::certify(&question, &claim)
-        }) {
-            Some(true) => Some(Answer::Safe(claim)),
-            _ => safety::decide(self, bad, work),
+        safety::decide(self, bad.clone(), self.induction_work(&bad), work)
+    }
+
+    fn induction_work(&self, claim: &Formula) -> u64 {
+        let actions = self.system.actions.iter().map(|action| action.formula.clone());
+        let all = Formula::all(actions.chain([self.system.starts(), self.known.clone(), claim.clone()]));
+        INDUCTION_WORK + INDUCTION_WORK_PER_PART * all.subformulas().count() as u64
+    }
+
+    /// Proves the invariants that are inductive as they stand, in time for their sum and not for each with the system.
+    fn induce_together(&mut self, jobs: &[Job], mut post: impl FnMut(usize, Decision)) {
+        let invariant = |job: &Job| if let Job::Invariant(at, bad) = job { Some((*at, bad.clone())) } else { None };
+        let (invariants, mut proved) = (jobs.iter().filter_map(invariant).collect_vec(), Vec::new());
+        if invariants.len() < MANY_INVARIANTS {
+            return;
         }
+        let work = self.induction_work(&Formula::any(invariants.iter().map(|(_, bad)| bad.clone())));
+        budget::attempt(work + invariants.len() as u64 * INDUCTION_WORK, || {
+            let mut induction = Induction::new(&self.system, &self.known);
+            invariants.into_iter().filter(|(_, bad)| induction.proves(&!bad.clone())).for_each(|job| proved.push(job));
+        });
+        proved.into_iter().for_each(|(at, bad)| post(at, self.conclude(Answer::Safe(!bad.clone()), bad)));
     }
 
     /// One property with no regard for time, if about `work` suffices for each strategy.
@@ -167,10 +186,18 @@ impl Verifier {
             true if decision.system.is_none() => report(at, &confirm::unconfirmed()),
             _ => report(at, decision),
         };
+        self.induce_together(&jobs, |at, decision| {
+            report(at, &decision);
+            decisions[at] = decision;
+        });
+        jobs.retain_mut(|job| job.retain(|at| !decisions[at].is_settled()));
         for brief in [true, false].into_iter().skip(usize::from(jobs.len() == 1)) {
             for (done, job) in jobs.iter().enumerate() {
-                let share = self.share(job, &jobs[done..]);
-                let slice = if brief { Some(share.map_or(FIRST_SLICE, |share| share.min(FIRST_SLICE))) } else { share };
+                let share = Verifier::share(job, &jobs[done..]);
+                let slice = match brief {
+                    true => Some(share.map_or(FIRST_SLICE, |share| share.min(FIRST_SLICE))),
+                    false => share.or_else(|| self.default_time(job)),
+                };
                 let closing =
                     slice.filter(|_| !brief).map_or(Duration::ZERO, |slice| (slice / 25).min(Duration::from_secs(1)));
                 let mut post = |at: usize, decision: Decision| {
@@ -218,17 +245,16 @@ impl Verifier {
             .then(|| budget::attempt(FACT_WORK, || self.system.bad_states(formula)))??
     }
 
-    /// A job's part of the time that `waiting`, itself among them, have left. A finite search with
-    /// no deadline has no limit.
-    fn share(&self, job: &Job, waiting: &[Job]) -> Option<Duration> {
-        let size = job.properties().len() as u32;
-        match Budget::current().deadline() {
-            Some(deadline) => {
-                let total: usize = waiting.iter().map(|job| job.properties().len()).sum();
-                Some(deadline.saturating_duration_since(Instant::now()) / total as u32 * size)
-            }
-            None => self.layout(&[], usize::MAX).numeric().next().map(|_| DEFAULT_TIME * size),
-        }
+    /// A job's part of the time that `waiting`, itself among them, have left, if there is a deadline.
+    fn share(job: &Job, waiting: &[Job]) -> Option<Duration> {
+        let left = Budget::current().deadline()?.saturating_duration_since(Instant::now());
+        let total: usize = waiting.iter().map(|job| job.properties().len()).sum();
+        Some(left / total as u32 * job.properties().len() as u32)
+    }
+
+    /// A finite search has no limit.
+    fn default_time(&self, job: &Job) -> Option<Duration> {
+        self.layout(&[], usize::MAX).numeric().next().map(|_| DEFAULT_TIME * job.properties().len() as u32)
     }
 
     fn work_on(&mut self, job: &Job, properties: &[Property], post: &mut impl FnMut(usize, Decision)) {

@@ -16,7 +16,7 @@ fn the_facts_found_in_each_example_are_inductive() {
             continue;
         }
         let system = act::read(&Source::read(&path).unwrap(), &Overrides::default()).unwrap().system;
-        let found = invariants(&system);
+        let found = invariants(&system, u64::MAX);
         let outside = system.restrict.clone().and(!found.clone());
         assert!(satisfy(&system, &system.initial.clone().and(outside.clone())).is_none(), "{path:?}");
         for action in &system.actions {

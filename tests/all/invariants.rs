@@ -107,7 +107,7 @@ fn answers_agree_with_enumeration() {
         };
         let claim = !question.bad.clone();
         assert_eq!(certify(&question, &claim), proves(&claim, &question.bad), "round {round}");
-        let conserved = alv::verify::conserved::invariants(&system);
+        let conserved = alv::verify::conserved::invariants(&system, u64::MAX);
         assert!(is_inductive(&system, &graph, &conserved), "round {round}");
         if round % 3 == 0 {
             question.known = conserved;

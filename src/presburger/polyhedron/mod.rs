@@ -35,6 +35,7 @@ struct Shape {
     constraints: Vec<Constraint>,
     outline: Outline,
     hash: OnceLock<u64>,
+    is_box: OnceLock<bool>,
     /// Holds `None` if this is its own simplest form.
     simplest: OnceLock<Option<Polyhedron>>,
 }
@@ -155,7 +156,7 @@ impl Polyhedron {
         outline.0.iter_mut().for_each(|axis| axis.dim = rename(axis.dim));
         if outline.0.is_sorted_by_key(|axis| axis.dim) {
             let simplest = if self.is_simplest() { OnceLock::from(None) } else { OnceLock::new() };
-            return Polyhedron(Arc::new(Shape { constraints, outline, simplest, hash: OnceLock::new() }));
+            return Polyhedron(Arc::new(Shape { constraints, outline, simplest, ..Shape::default() }));
         }
         outline.0.sort_unstable_by_key(|axis| axis.dim);
         Polyhedron::near(constraints, &|dim| outline.value(dim)).expect("renaming keeps the sample")
@@ -220,7 +221,7 @@ impl Polyhedron {
 
     /// Whether each inequality bounds a single dimension.
     fn is_box(&self) -> bool {
-        self.parts().inequalities.iter().all(|c| c.term.terms().len() == 1)
+        *self.0.is_box.get_or_init(|| self.parts().inequalities.iter().all(|c| c.term.terms().len() == 1))
     }
 
     fn relaxation(&self) -> Relaxation {

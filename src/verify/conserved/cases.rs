@@ -9,13 +9,15 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::budget;
-use crate::model::{Formula, Node, Role, System, Var};
+use crate::model::{Formula, Node, Role, System, Var, factors};
 use crate::presburger::{Constraint, Dim, Int, Linear, Polyhedron, Relation};
 
 /// A variable with more values gets no indicators.
 const MOST_VALUES: u32 = 32;
 /// A disjunction that would make more cases is ignored.
 const MOST_CASES: usize = 128;
+/// So are all those of a formula that takes more work to split.
+const SPLIT_WORK: u64 = 25 * budget::MILLISECOND;
 
 /// One alternative of an action.
 pub struct Case {
@@ -84,7 +86,14 @@ impl<'a> Cases<'a> {
 
     /// Alternatives that cover the formula. Only a disjunction with a `wanted` dimension is worth cases of its own.
     pub fn split(&self, formula: &Formula, wanted: &dyn Fn(Dim) -> bool) -> Vec<Polyhedron> {
-        Splitter { cases: self, wanted, known: FxHashMap::default() }.split(formula, true)
+        let split =
+            |formula: &Formula| Splitter { cases: self, wanted, known: FxHashMap::default() }.split(formula, true);
+        let is_literal = |factor: &Formula| factor.signed().0.operands().is_empty();
+        let (literals, others): (Vec<_>, Vec<_>) = factors(formula).into_iter().partition(is_literal);
+        match others.is_empty() {
+            true => split(formula),
+            false => budget::attempt(SPLIT_WORK, || split(formula)).unwrap_or_else(|| split(&Formula::all(literals))),
+        }
     }
 
     /// What `dim = value`, or its negation, says of the indicators.
@@ -111,6 +120,7 @@ struct Splitter<'a> {
 impl Splitter<'_> {
     fn split(&mut self, formula: &Formula, truth: bool) -> Vec<Polyhedron> {
         if let Some(known) = self.known.get(&(formula.id(), truth)) {
+            budget::spend(known.len() / 4);
             return known.clone();
         }
         let cases = match formula.node() {
@@ -147,6 +157,7 @@ impl Splitter<'_> {
                 _ => choices.push(self.split(formula, truth)),
             }
         }
+        budget::spend(choices.iter().flatten().map(|set| set.dims().len()).sum::<usize>() / 8);
         choices.retain(|choice| choice.len() < 2 || choice.iter().flat_map(Polyhedron::dims).any(self.wanted));
         choices.sort_by_key(Vec::len);
         choices.into_iter().fold(Polyhedron::new(constraints).into_iter().collect(), |cases: Vec<_>, choice| {

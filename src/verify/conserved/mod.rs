@@ -9,18 +9,21 @@ mod sums;
 
 use itertools::Itertools;
 
+use crate::budget;
 use crate::model::{Formula, System};
 use bounds::Floor;
 use cases::Cases;
 
-/// A conjunction that holds initially and that every step keeps, given `restrict`.
-pub fn invariants(system: &System) -> Formula {
-    let cases = Cases::of(system);
-    let floors = bounds::floors(&cases);
-    let known = floors.iter().filter_map(Floor::constraint).collect_vec();
-    let sums = sums::sums(&cases, &known);
-    let bounds = floors.iter().filter(|floor| floor.is_news()).filter_map(Floor::constraint).map(Formula::from);
-    Formula::all(sums.into_iter().chain(bounds))
+/// A conjunction that holds initially and that every step keeps, given `restrict`. It has what `work` suffices for.
+pub fn invariants(system: &System, work: u64) -> Formula {
+    let (mut bounds, mut sums) = Default::default();
+    budget::attempt(work, || {
+        let cases = Cases::of(system);
+        let floors = bounds::floors(&cases);
+        bounds = floors.iter().filter(|floor| floor.is_news()).filter_map(Floor::constraint).collect_vec();
+        sums = sums::sums(&cases, &floors.iter().filter_map(Floor::constraint).collect_vec());
+    });
+    Formula::all(sums.into_iter().chain(bounds.into_iter().map(Formula::from)))
 }
 
 #[cfg(test)]
@@ -28,7 +31,6 @@ mod tests {
     use fastrand::Rng;
 
     use super::*;
-    use crate::budget;
     use crate::model::{Action, Node, Role, Sort, Var, Variable};
     use crate::presburger::examples::constraints;
     use crate::presburger::{Constraint, Int, Linear, Polyhedron};
@@ -56,8 +58,10 @@ mod tests {
     #[test]
     fn counters_keep_their_sum_their_parity_and_their_sign() {
         let actions = ["a >= 2, b = a - 2, d = c + 2", "d = 0, f = e + c", "e >= 2, f = e - 2, b = a + 2"];
-        let found =
-            invariants(&system(vec![Sort::Integer; 4], formula("a = g, g >= 1, c = 0, e = 0"), actions.map(formula)));
+        let found = invariants(
+            &system(vec![Sort::Integer; 4], formula("a = g, g >= 1, c = 0, e = 0"), actions.map(formula)),
+            u64::MAX,
+        );
         let found = Polyhedron::new(found.conjuncts().into_iter().filter_map(|part| match part.node() {
             Node::Holds(constraint) => Some(constraint.clone()),
             _ => None,
@@ -74,8 +78,10 @@ mod tests {
             let enter = [is(own, false), is(0, false), set(own, true), set(0, true)];
             [Formula::all(enter), Formula::all([is(own, true), set(own, false), set(0, false)])]
         });
-        let found =
-            invariants(&system(vec![Sort::Boolean; 4], Formula::all((0..4).map(|var| is(var, false))), actions));
+        let found = invariants(
+            &system(vec![Sort::Boolean; 4], Formula::all((0..4).map(|var| is(var, false))), actions),
+            u64::MAX,
+        );
         for state in (0..4).map(|_| 0..2).multi_cartesian_product() {
             assert_eq!(holds(&found, &state), state[0] == state[1] + state[2] + state[3]);
         }
@@ -90,7 +96,7 @@ mod tests {
             |seat: u32, to: bool| Formula::all([seat, (seat + 1) % seats, seats + seat].map(|var| flips(var, to)));
         let actions = (0..seats).flat_map(|seat| [meal(seat, true), meal(seat, false)]);
         let initial = Formula::all((0..2 * seats).map(|var| has(Var(var).now(), false)));
-        let found = invariants(&system(vec![Sort::Boolean; 2 * seats as usize], initial, actions));
+        let found = invariants(&system(vec![Sort::Boolean; 2 * seats as usize], initial, actions), u64::MAX);
         assert_eq!(found.operands().iter().map(|law| law.dims().len()).collect_vec(), [3; 30]);
     }
 
@@ -102,7 +108,7 @@ mod tests {
         let initial = (0..length).map(|var| Constraint::zero(counter(var).plus(-Int::from(var == 0))).into());
         let actions = (0..length - 1).map(|var| Formula::all(pass(var).map(Formula::from)));
         let system = system(vec![Sort::Integer; length as usize], Formula::all(initial), actions);
-        let found = budget::attempt(100 * budget::MILLISECOND, || invariants(&system)).unwrap();
+        let found = invariants(&system, 100 * budget::MILLISECOND);
         assert!(
             found.holds_at(|dim| Int::from(dim == 700)) && !found.holds_at(|dim| Int::from(dim == 700 || dim == 8))
         );
@@ -140,7 +146,7 @@ mod tests {
             let mut system =
                 system(sorts.to_vec(), initial, [(); 2].map(|()| random_formula(&mut random, &updates, 1, 2)));
             system.restrict = formula(["0 = 0", "a >= 0", "a + c <= 2"][random.usize(..3)]);
-            let found = invariants(&system);
+            let found = invariants(&system, u64::MAX);
             let allowed = states.iter().filter(|state| holds(&system.restrict, state));
             let (inside, outside): (Vec<_>, Vec<_>) = allowed.partition(|state| holds(&found, state));
             assert!(!outside.iter().any(|state| holds(&system.initial, state)), "round {round}");

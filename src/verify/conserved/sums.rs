@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::cases::{Case, Cases};
 use super::counting;
+use crate::budget;
 use crate::model::{Formula, Var};
 use crate::presburger::{Column, Constraint, Dim, Int, Lattice, Linear, Polyhedron, Simplex};
 
@@ -187,6 +188,7 @@ impl States {
             steps.dims().map(|dim| (dim, steps.range(dim))).chain([(assumption.indicator, [Some(&opposite); 2])]);
         let mut ranges =
             ranges.filter_map(|(dim, range)| Some((*self.columns.get(&dim)?, range))).collect_vec().into_iter();
+        budget::spend(steps.dims().len());
         self.simplex.push();
         let can_fail = ranges.all(|(column, range)| self.confine(column, range)) && self.simplex.check().is_ok();
         self.simplex.pop(1);

@@ -24,12 +24,11 @@ pub fn warn_of_unreachable(verifier: &Verifier, landmarks: &[Landmark], board: &
     let _ = Budget::current().child(now.checked_add(time)).run(|| {
         let mut prover = Prover::new(system);
         prover.assert(&verifier.known);
-        let (possible, targets): (Vec<_>, Vec<_>) = landmarks
-            .iter()
-            .map(|landmark| landmark.active.clone())
-            .enumerate()
-            .filter(|(_, active)| prover.can_hold([active]))
-            .unzip();
+        let mut possible = Vec::new();
+        for (at, landmark) in landmarks.iter().enumerate() {
+            if prover.can_hold([&landmark.active]) { possible.push(at) } else { reachable[at] = Some(false) }
+        }
+        let targets = possible.iter().map(|&at| landmarks[at].active.clone()).collect_vec();
         budget::attempt(SCOUT_WORK, || find_each(system, &targets, |at, _| reachable[possible[at]] = Some(true)));
         let works = [Some(20 * MILLISECOND), Some(200 * MILLISECOND), None];
         for (work, at) in works.into_iter().cartesian_product(0..landmarks.len()) {

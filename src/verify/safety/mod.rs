@@ -13,7 +13,7 @@ mod slice;
 mod unroll;
 
 pub use candidates::guess;
-pub use certify::certify;
+pub use certify::{Induction, certify};
 pub use cover::cover;
 pub use enumerate::enumerate;
 pub use pdr::pdr;

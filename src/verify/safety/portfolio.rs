@@ -1,5 +1,6 @@
 //! The race of all strategies for one question.
 
+use super::certify::induction;
 use super::{Answer, Question, Strategy, certify, cover, enumerate, fixpoint, guess, pdr, scout, slice, unroll};
 use crate::budget::{self, MILLISECOND};
 use crate::model::{Formula, Leg};
@@ -21,7 +22,14 @@ const STRATEGIES: &[(&str, Strategy, u64)] = &[
     ("scout", scout, 2),
 ];
 
-pub fn decide(verifier: &Verifier, bad: Formula, work: Option<u64>) -> Option<Answer> {
+/// `first` is the work for plain induction, which often answers in less time than a race takes to start.
+pub fn decide(verifier: &Verifier, bad: Formula, first: u64, work: Option<u64>) -> Option<Answer> {
+    let question = Question { system: &verifier.system, bad: bad.clone(), known: verifier.known.clone() };
+    let unfinished = match budget::attempt(first, || induction(&question)) {
+        Some(Some(answer)) => return Some(answer),
+        Some(None) => None,
+        None => Some(&("induction", induction as Strategy, 4)),
+    };
     let lane = |&(name, strategy, share): &(&'static str, Strategy, u64)| {
         let (system, known, bad) = (verifier.system.clone(), verifier.known.clone(), bad.clone());
         let job = move || {
@@ -30,7 +38,7 @@ pub fn decide(verifier: &Verifier, bad: Formula, work: Option<u64>) -> Option<An
         };
         Lane { name, share, job: Box::new(job) }
     };
-    race(STRATEGIES.iter().map(lane).collect(), verifier.options.threads.max(1), work)
+    race(STRATEGIES.iter().chain(unfinished).map(lane).collect(), verifier.options.threads.max(1), work)
 }
 
 /// The answer, unless a check against the system's own actions refutes it.

@@ -38,6 +38,7 @@ pub struct Rule {
     /// A position in `System::actions`.
     pub action: usize,
     pub guard: Guard,
+    /// Sorted by place.
     pub updates: Vec<Update>,
 }
 
@@ -157,7 +158,7 @@ impl Rule {
     pub fn sources(&self, goal: &Marking) -> Vec<Marking> {
         let (mut least, mut sums) = (self.guard.least.clone(), SmallVec::<[_; 2]>::new());
         for &(place, count) in &goal.0 {
-            match self.updates.iter().find(|update| update.place == place) {
+            match self.updates.binary_search_by_key(&place, |update| update.place).ok().map(|at| &self.updates[at]) {
                 None => least.raise(place, count),
                 Some(update) if update.is_shift() => least.raise(place, count - update.constant),
                 Some(update) => sums.push((&update.sources.0, count - update.constant)),

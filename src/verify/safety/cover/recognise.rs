@@ -243,6 +243,7 @@ fn with_move(mut rule: Rule, from: Place, to: Place) -> Rule {
     rule.guard.least.set(from, 1);
     if from != to {
         rule.updates.extend([Update::shift(from, -1), Update::shift(to, 1)]);
+        rule.updates.sort_by_key(|update| update.place);
     }
     rule
 }

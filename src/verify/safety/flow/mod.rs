@@ -89,7 +89,14 @@ impl<'a> Flow<'a> {
         let is_small =
             sizes.fold(1, u32::saturating_mul) <= if is_concurrent { MOST_INTERLEAVINGS } else { MOST_VALUATIONS };
         let finest = is_small.then(|| Flow::split(question, finite, MOST_PLACES)).flatten();
-        finest.or_else(|| Flow::split(question, vec![counter?], usize::MAX)).unwrap_or_else(|| Flow::whole(question))
+        let by_counter = || Flow::split(question, vec![counter?], usize::MAX);
+        // A variable of many values, such as a mode, does as well if each value leads to few others.
+        let by_mode = || {
+            let (size, mode) =
+                finite_state(system).filter_map(|var| Some((system.variable(var).sort.size()?, var))).max()?;
+            (size as usize > MOST_PLACES).then(|| Flow::split(question, vec![mode], size as usize))?
+        };
+        finest.or_else(by_counter).or_else(by_mode).unwrap_or_else(|| Flow::whole(question))
     }
 
     /// The graph with at most one place.
