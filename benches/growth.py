@@ -8,7 +8,25 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import families as f
+from families.action_language import (
+    act_array,
+    act_instances,
+    act_invariants,
+    act_locations,
+    act_maximum,
+    act_monitor,
+    act_pipeline,
+    act_properties,
+    act_ring,
+    act_shift,
+    act_swap,
+)
+from families.charts import chart_compounds, chart_raises, chart_regions, chart_states
+from families.counters import mist, mist_locks
+from families.horn_clauses import horn, horn_table
+from families.murphi import murphi_grid, murphi_lock, murphi_rules
+from families.prism import prism_commands, prism_grid, prism_modules, prism_walk
+from families.tables import scr, scr_switches
 from page import arguments, machine, write
 from peers import Bench, Measurement
 
@@ -17,7 +35,7 @@ JOBS: list[tuple[str, str, Callable[[int], str], int, list[str]]] = [
     (
         "statements of a program",
         "act",
-        f.act_locations,
+        act_locations,
         100,
         [
             "check --property below --certificate OUT",
@@ -33,32 +51,49 @@ JOBS: list[tuple[str, str, Callable[[int], str], int, list[str]]] = [
     (
         "unbounded queues",
         "act",
-        f.act_pipeline,
+        act_pipeline,
         50,
-        ["check --property few", "check --property idle", "translate --to horn --property few", "simulate --steps 1000"],
+        [
+            "check --property few",
+            "check --property idle",
+            "translate --to horn --property few",
+            "simulate --steps 1000",
+        ],
     ),
-    ("booleans in a ring", "act", f.act_ring, 50, ["check --property one", "check --property back --explain"]),
-    ("pairs of properties", "act", f.act_properties, 50, ["check"]),
-    ("stages of a monitor", "act", f.act_monitor, 4, ["check", "synth -o OUT"]),
-    ("places, safe", "spec", partial(f.mist, tokens=2), 2000, ["check", "check --certificate OUT", "translate"]),
-    ("places, unsafe", "spec", f.mist, 2000, ["check", "simulate --steps 100"]),
-    ("predicates in a chain", "smt2", f.horn, 500, ["check", "check --format smt"]),
-    ("predicates with loops", "smt2", partial(f.horn, loops=True), 30, ["check --format smt"]),
-    ("rules", "m", f.murphi_rules, 500, ["check", "check --format json", "simulate --steps N"]),
-    ("hundreds of states", "m", f.murphi_grid, 10_000, ["check", "check --store compact", "check --spec 'AG EF x = 0'"]),
-    ("symmetric processes", "m", f.murphi_lock, 10, ["check"]),
+    ("booleans in a ring", "act", act_ring, 50, ["check --property one", "check --property back --explain"]),
+    ("counters with invariants", "act", act_invariants, 100, ["check"]),
+    ("elements of an array", "act", act_array, 100, ["check", "simulate"]),
+    ("processes with a lock", "act", act_instances, 300, ["check"]),
+    ("stages of a shift register", "act", act_shift, 100, ["check"]),
+    ("arguments of max", "act", act_maximum, 20, ["check"]),
+    ("values that swap", "act", act_swap, 60, ["check"]),
+    ("pairs of properties", "act", act_properties, 50, ["check"]),
+    ("stages of a monitor", "act", act_monitor, 4, ["check", "synth -o OUT"]),
+    ("places, safe", "spec", partial(mist, tokens=2), 2000, ["check", "check --certificate OUT", "translate"]),
+    ("places, unsafe", "spec", mist, 2000, ["check", "check --report OUT.html", "simulate --steps N"]),
+    ("locks", "spec", mist_locks, 300, ["check"]),
+    ("predicates in a chain", "smt2", horn, 500, ["check", "check --format smt"]),
+    ("predicates with loops", "smt2", partial(horn, loops=True), 30, ["check --format smt"]),
+    ("rows of a table", "smt2", horn_table, 50, ["check"]),
+    ("rules", "m", murphi_rules, 500, ["check", "check --format json", "simulate --steps N"]),
+    ("hundreds of states", "m", murphi_grid, 10_000, ["check", "check --store compact", "check --spec 'AG EF x = 0'"]),
+    ("symmetric processes", "m", murphi_lock, 10, ["check"]),
     (
         "states of a walk",
         "pm",
-        f.prism_walk,
+        prism_walk,
         10_000,
         ["check --spec 'P=? [F \"end\"]'", "check --spec 'P=? [F<=N x>0 & x<1]' --curve OUT.csv", "simulate --steps N"],
     ),
-    ("cells of a square", "pm", f.prism_grid, 10_000, ["check --spec 'P=? [F \"end\"]'"]),
-    ("commands", "pm", f.prism_commands, 500, ["check --spec 'P=? [F<=10000 \"end\"]'"]),
-    ("states of a chart", "scxml", f.chart_states, 60, ["check --spec 'AG(EF(In(s0)))'", "translate", "simulate"]),
-    ("regions of a chart", "scxml", f.chart_regions, 10, ["check --spec 'AG(!deadlock)'"]),
-    ("modes", "md", f.scr, 20, ["check", "translate", "simulate"]),
+    ("cells of a square", "pm", prism_grid, 10_000, ["check --spec 'P=? [F \"end\"]'"]),
+    ("commands", "pm", prism_commands, 500, ["check --spec 'P=? [F<=10000 \"end\"]'"]),
+    ("modules", "pm", prism_modules, 500, ["check --spec 'P=? [F \"end\"]'"]),
+    ("states of a chart", "scxml", chart_states, 60, ["check --spec 'AG(EF(In(s0)))'", "translate", "simulate"]),
+    ("regions of a chart", "scxml", chart_regions, 10, ["check --spec 'AG(!deadlock)'"]),
+    ("compound states", "scxml", chart_compounds, 15, ["check --spec 'AG(!deadlock)'"]),
+    ("internal events", "scxml", chart_raises, 18, ["check --spec 'AG(!deadlock)'", "translate"]),
+    ("switches", "md", scr_switches, 100, ["check", "simulate"]),
+    ("modes", "md", scr, 20, ["check", "translate", "simulate"]),
 ]
 
 
@@ -83,7 +118,7 @@ def main() -> None:
                     rows.append(f"| {' | '.join(cells)} |")
                     print(rows[-1], flush=True)
     lines = [
-        f"{__doc__} The models are in `benches/families.py`.\n",
+        f"{__doc__} The models are in `benches/families/`.\n",
         f"- Command: `benches/growth.py --limit {options.limit:g}`.",
         f"- Machine: {machine()}. Times are seconds of wall clock for the whole process.\n",
         "| model | command | s | s at ten times | growth | MiB at ten times |",

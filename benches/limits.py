@@ -10,8 +10,14 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import families as f
-from families import act, chart, clause, each, script
+from families import each
+from families.action_language import act, act_locations, act_pipeline, act_ring
+from families.charts import chart, chart_regions
+from families.counters import mist
+from families.horn_clauses import clause, horn, script
+from families.murphi import murphi_grid, murphi_lock, murphi_rules
+from families.prism import prism_commands, prism_grid, prism_walk
+from families.tables import scr
 from page import arguments, machine, write
 
 ADDRESS_SPACE = 2_000_000_000
@@ -33,7 +39,7 @@ AROUND: dict[str, tuple[Callable[[str], str], str, str, str]] = {
         "||",
         "!",
     ),
-    "md": (lambda c: f.scr(2, f"AG({c.replace('x', 'Level')})"), "and", "or", "!"),
+    "md": (lambda c: scr(2, f"AG({c.replace('x', 'Level')})"), "and", "or", "!"),
 }
 
 
@@ -71,12 +77,12 @@ def special() -> Iterator[tuple[str, str, str]]:
     shuffle = each(3, lambda i: f"(x{i}' = (7 * x{i} + 13 * x{(i + 1) % 3}) % 1000003)", " | ")
     hashed = "integer x0, x1, x2; initial: x0 = 1 and x1 = 2 and x2 = 3;"
     yield "act", "a hash function", act(hashed, f"main: {shuffle}; spec: AG(x0 + x1 != 77 or x2 != 5); spec: AF(x0 = 9);")
-    yield "act", "100,000 booleans", f.act_ring(9000).replace("boolean t", "boolean u[1..90000], t")
-    yield "act", "30,000 statements", f.act_locations(30_000)
-    yield "act", "20,000 queues", f.act_pipeline(20_000)
-    yield "spec", "a trace through 300,000 places", f.mist(300_000)
-    yield "spec", "a trace through 20,000 places", f.mist(20_000)
-    yield "spec", "a number of 10,000 digits", f.mist(3).replace("p0 = 1", "p0 = " + "9" * 10_000)
+    yield "act", "100,000 booleans", act_ring(9000).replace("boolean t", "boolean u[1..90000], t")
+    yield "act", "30,000 statements", act_locations(30_000)
+    yield "act", "20,000 queues", act_pipeline(20_000)
+    yield "spec", "a trace through 300,000 places", mist(300_000)
+    yield "spec", "a trace through 20,000 places", mist(20_000)
+    yield "spec", "a number of 10,000 digits", mist(3).replace("p0 = 1", "p0 = " + "9" * 10_000)
     for name, term in [
         ("100,000 brackets", "(- " * 100_000 + "x" + ")" * 100_000),
         ("9,000 brackets", "(ite (> y 0) y " * 9000 + "x" + ")" * 9000),
@@ -86,27 +92,27 @@ def special() -> Iterator[tuple[str, str, str]]:
     ]:
         step = clause("(p x y)", f"(p {term} (+ y 1))")
         yield "smt2", name, script(PREDICATE, clause("(= x y)", "(p x y)"), step, clause("(p x x)", "(< x 99)"))
-    yield "smt2", "100,000 predicates", f.horn(100_000, loops=True)
+    yield "smt2", "100,000 predicates", horn(100_000, loops=True)
     yield "m", "an array of 10^18 bits", "var a: array [1..1000000000] of array [1..1000000000] of boolean;" + START
     yield "m", "endless recursion", "function g(n: 0..9): boolean; begin return g(n) end;" + START + "invariant g(x);"
     yield "m", "a loop of 10^18 rounds", START + "invariant forall i: 1..1000000000000000000 do i + x > 0 end;"
-    yield "m", "10^14 states", f.murphi_grid(10**12)
-    yield "m", "1,000 symmetric processes", f.murphi_lock(1000)
-    yield "m", "50,000 rules", f.murphi_rules(50_000)
+    yield "m", "10^14 states", murphi_grid(10**12)
+    yield "m", "1,000 symmetric processes", murphi_lock(1000)
+    yield "m", "50,000 rules", murphi_rules(50_000)
     yield "m", "wide states", "var a: array [1..400000] of boolean; startstate begin clear a end;" + (
         "ruleset i: 1..400000 do rule begin a[i] := !a[i] end end;"
     )
-    yield "pm", "10^12 states", f.prism_grid(10**12)
-    yield "pm", "50,000 commands", f.prism_commands(50_000)
-    yield "pm", "a recursive formula", f.prism_walk(4).replace("x > 0", "g") + "formula g = !g;"
+    yield "pm", "10^12 states", prism_grid(10**12)
+    yield "pm", "50,000 commands", prism_commands(50_000)
+    yield "pm", "a recursive formula", prism_walk(4).replace("x > 0", "g") + "formula g = !g;"
     coins = each(60, lambda i: f"module m{i} b{i}: bool; [t] true -> 0.5: (b{i}' = true) + 0.5: true; endmodule")
     yield "pm", "2^60 successors", f"dtmc module m x: [0..1]; [t] true -> (x' = 1); endmodule {coins}"
     yield "scxml", "100,000 nested states", chart(each(100_000, lambda i: f'<state id="s{i}">') + "</state>" * 100_000)
     entities = each(30, lambda i: f'<!ENTITY e{i + 1} "&e{i};&e{i};">')
     yield "scxml", "doubling entities", f'<!DOCTYPE scxml [<!ENTITY e0 "a">{entities}]>' + chart('<state id="&e30;"/>')
-    yield "scxml", "600 regions", f.chart_regions(600)
-    yield "md", "900 modes", f.scr(900)
-    yield "md", "100,000 nested quotes", "> " * 100_000 + f.scr(2)
+    yield "scxml", "600 regions", chart_regions(600)
+    yield "md", "900 modes", scr(900)
+    yield "md", "100,000 nested quotes", "> " * 100_000 + scr(2)
 
 
 def run(command: list[str | Path], limit: float) -> tuple[float, int, str]:
