@@ -72,7 +72,7 @@ enum Format {
 impl Check {
     pub(super) fn run(mut self) -> Result<Status, Diagnostic> {
         self.input.spare(&[&self.pictures.report, &self.pictures.dot, &self.jobs_file, &self.markov.curve])?;
-        match Sweep::of(&self.input.overrides().settings)? {
+        match Sweep::of(self.input.settings()?)? {
             Some(sweep) => return self.sweep(&sweep),
             None if self.jobs_file.is_some() => {
                 return Err(Diagnostic::new("--jobs-file needs a sweep, such as --set n=2..8"));

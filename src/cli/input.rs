@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use itertools::Itertools;
 
 use crate::read::Overrides;
 use crate::source::{Diagnostic, Source};
@@ -72,7 +73,14 @@ impl Input {
     }
 
     pub fn source(&self) -> Result<Source, Diagnostic> {
-        Source::read(&self.file)
+        self.settings().and_then(|_| Source::read(&self.file))
+    }
+
+    pub fn settings(&self) -> Result<&[(String, String)], Diagnostic> {
+        match self.settings.iter().map(|(name, _)| name).duplicates().next() {
+            Some(name) => Err(Diagnostic::new(format!("--set: `{name}` is set twice"))),
+            None => Ok(&self.settings),
+        }
     }
 
     pub fn overrides(&self) -> Overrides {

@@ -2,6 +2,7 @@
 
 mod action_language;
 mod check;
+mod children;
 mod completions;
 mod evidence;
 mod input;

@@ -1,11 +1,15 @@
 //! Standard output, standard error and files.
 
+use std::fs;
 use std::io::{self, ErrorKind, IsTerminal, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tracing::Level;
 
 use crate::source::{Diagnostic, Severity};
+
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -46,17 +50,30 @@ pub fn diagnose(diagnostic: &Diagnostic, severity: Severity) {
     tell(&diagnostic.render(severity, colour));
 }
 
-/// Writes a file whole or not at all.
+/// Writes a file whole or not at all. A link stays a link, and a file keeps its permissions.
 pub fn write_file(path: &Path, text: &str) -> Result<(), Diagnostic> {
     let write = || {
-        // A link, a pipe or a device is written through, not replaced.
-        if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
-            return std::fs::write(path, text);
+        let Some(target) = replaceable(path) else { return fs::write(path, text) };
+        let folder = target.parent().unwrap_or(&target);
+        let mut file = tempfile::Builder::new().make_in(folder, |draft| fs::File::create_new(draft))?;
+        if let Ok(old) = target.metadata() {
+            file.as_file().set_permissions(old.permissions())?;
         }
-        let folder = path.parent().unwrap_or(path);
-        let mut file = tempfile::Builder::new().make_in(folder, |draft| std::fs::File::create_new(draft))?;
         file.write_all(text.as_bytes())?;
-        file.persist(path).map(drop).map_err(|failure| failure.error)
+        file.persist(&target).map(drop).map_err(|failure| failure.error)
     };
     write().map_err(|cause| Diagnostic::new(format!("cannot write {}: {cause}", path.display())))
+}
+
+/// The file that `path` leads to, unless it is a pipe, a device, or an open stream as `/dev/stdout` is.
+fn replaceable(path: &Path) -> Option<PathBuf> {
+    let hops = std::iter::successors(Some(path.to_owned()), |link| Some(link.parent()?.join(link.read_link().ok()?)));
+    let hops = Vec::from_iter(hops.take(MOST_LINKS));
+    let is_stream = |hop: &PathBuf| {
+        hop.parent()
+            .and_then(|folder| folder.canonicalize().ok())
+            .is_some_and(|folder| folder.starts_with("/proc") || folder == Path::new("/dev/fd"))
+    };
+    let last = hops.last().filter(|last| last.symlink_metadata().ok().is_none_or(|found| found.is_file()))?;
+    (!hops.iter().any(is_stream)).then(|| last.clone())
 }

@@ -3,12 +3,13 @@
 //! Either way a run is this program again, with the same options but for single values.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, Output};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 
+use super::children::Children;
 use super::supervise::Limits;
 use super::{Status, output};
 use crate::read::lower::is_word;
@@ -27,9 +28,6 @@ pub struct Sweep {
 impl Sweep {
     /// `None` if no setting has a range.
     pub fn of(settings: &[(String, String)]) -> Result<Option<Sweep>, Diagnostic> {
-        if let Some(name) = settings.iter().map(|(name, _)| name).duplicates().next() {
-            return Err(Diagnostic::new(format!("--set: `{name}` is set twice")));
-        }
         let (mut axes, mut fixed, mut runs) = (Vec::new(), Vec::new(), 1_usize);
         for (name, value) in settings {
             let Some((low, high)) = value.split_once("..") else {
@@ -82,6 +80,7 @@ impl Sweep {
             format!("--threads={}", limits.threads() / workers),
             format!("--memory={}", limits.memory() / workers as u64),
         ];
+        let children = Children::ended_by_signals();
         let run = |at: usize| {
             let rounds = (self.points.len() - at).div_ceil(workers) as u32;
             let time = limits
@@ -93,9 +92,9 @@ impl Sweep {
                 end..end,
                 shares.iter().cloned().chain(time.map(|time| format!("--timeout={}", time.as_secs_f64()))),
             );
-            (at, Command::new(&program).args(arguments).stdin(Stdio::null()).output())
+            (at, children.run(at, Command::new(&program).args(arguments)))
         };
-        let in_time = || limits.timeout.is_none_or(|timeout| started.elapsed() < timeout);
+        let in_time = || !children.are_ended() && limits.timeout.is_none_or(|timeout| started.elapsed() < timeout);
         let work = || {
             let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
             turns.take_while(|&at| at < self.points.len() && in_time()).map(run).collect_vec()
@@ -104,12 +103,13 @@ impl Sweep {
             let threads = (0..workers).map(|_| scope.spawn(work)).collect_vec();
             threads.into_iter().flat_map(|thread| thread.join().expect("a worker only waits")).collect_vec()
         });
-        let mut runs = self.points.iter().map(|point| Run::new(point.clone(), b"", "out of time")).collect_vec();
+        let [unstarted, unfinished] = if children.are_ended() { ["interrupted"; 2] } else { ["out of time", "failed"] };
+        let mut runs = self.points.iter().map(|point| Run::new(point.clone(), b"", unstarted)).collect_vec();
         let (mut failed, mut messages) = (false, Vec::new());
         for (at, ending) in ended.into_iter().sorted_by_key(|(at, _)| *at) {
             let Output { status, stdout, stderr } =
                 ending.map_err(|cause| Diagnostic::new(format!("cannot start a run: {cause}")))?;
-            runs[at] = Run::new(self.points[at].clone(), &stdout, "failed");
+            runs[at] = Run::new(self.points[at].clone(), &stdout, unfinished);
             failed |= status.code() == Some(Status::BadInput as i32);
             messages.push((at, String::from_utf8_lossy(&stderr).trim_end().to_owned()));
         }

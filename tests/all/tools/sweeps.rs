@@ -37,3 +37,33 @@ fn a_closed_pipe_ends_quietly() {
         assert_eq!(Desk::new().run(&format!("alv {command} | true")).err, "");
     }
 }
+
+#[test]
+fn a_terminated_sweep_ends_its_runs_and_prints_what_it_has() {
+    let endless = "const n: 1; var x: 0..1; startstate begin x := 0 end; rule begin x := 1 - x end;
+        invariant forall i: 1..(n - 1) * 1000000000000000 + 1 do i + x > 0 end;";
+    let desk = Desk::with("slow.m", endless);
+    // `cat` ends only when no run holds the pipe on descriptor 3.
+    let ended = desk.run("{ alv check slow.m --set n=1..3 --threads 1 3>&1 & sleep 2; kill $!; } | timeout 20 cat");
+    let rows = Vec::from_iter(ended.out.lines().skip(1).map(|row| row.contains("interrupted")));
+    assert_eq!((ended.status, rows), (0, vec![false, true, true]), "{}{}", ended.out, ended.err);
+}
+
+#[test]
+fn every_command_refuses_a_name_that_is_set_twice() {
+    for command in ["check", "check --jobs-file j", "simulate", "translate", "synth -o out"] {
+        Desk::with("b.act", BOUNDED).refuses(&format!("alv {command} b.act --set n=2 --set n=3"), "set twice");
+    }
+}
+
+#[test]
+fn an_output_keeps_its_links_and_permissions_and_is_whole_or_untouched() {
+    let desk = Desk::with("real", "old");
+    let translate = "alv translate specs/oven.scxml -o";
+    desk.run("chmod 600 real; mkdir sub; ln -s ../real sub/link; ln -s /dev/stdout out");
+    desk.refuses(&format!("trap '' XFSZ; ulimit -f 1; {translate} sub/link"), "cannot write");
+    assert_eq!(desk.read("real"), "old");
+    assert_eq!(desk.run(&format!("{translate} sub/link && test -L sub/link && stat -c %a real")).out, "600\n");
+    desk.run(&format!("{{ {translate} out; echo more; }} >> log"));
+    assert_eq!(desk.read("log"), desk.read("real") + "more\n");
+}
