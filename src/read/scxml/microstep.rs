@@ -15,6 +15,8 @@ use crate::budget;
 use crate::read::lower::{Term, Translation};
 use crate::source::Place;
 
+const FEW_CHILDREN: usize = 4;
+
 pub struct Microstep<'a> {
     chart: &'a Chart,
     layout: &'a Layout,
@@ -178,11 +180,12 @@ impl<'a> Microstep<'a> {
 
     fn enter_states(&mut self) {
         let (chart, layout) = (self.chart, self.layout);
+        let mut entered = BTreeMap::<Slot, Vec<_>>::new();
         for (at, conditions) in std::mem::take(&mut self.entries) {
             let (state, enters) = (&chart.states[at], self.share("enters", at, Term::any(conditions)));
             self.active[at] = self.active[at].or(&enters);
             if let Some(&slot) = state.parent.and_then(|parent| layout.controls.get(&parent)) {
-                self.set(slot, &enters, &layout.symbols[at], &state.place);
+                entered.entry(slot).or_default().push((enters.clone(), at));
             }
             self.run(&state.on_entry, &enters);
             let is_history =
@@ -199,6 +202,22 @@ impl<'a> Microstep<'a> {
                 self.run(&state.on_exit, &enters);
             }
         }
+        entered.into_iter().for_each(|(slot, children)| self.set_control(slot, &children));
+    }
+
+    /// Sets the slot to the last of `children` that is entered. Halving keeps the terms shallow for any number.
+    fn set_control(&mut self, slot: Slot, children: &[(Term, StateId)]) {
+        let (layout, place) = (self.layout, &self.chart.states[children[0].1].place);
+        if children.len() <= FEW_CHILDREN {
+            return children.iter().for_each(|(enters, child)| self.set(slot, enters, &layout.symbols[*child], place));
+        }
+        let (earlier, later) = children.split_at(children.len() / 2);
+        let before = self.values[slot].clone();
+        self.set_control(slot, later);
+        let if_later = std::mem::replace(&mut self.values[slot], before);
+        self.set_control(slot, earlier);
+        let is_later = self.out.share("enters", Term::any(later.iter().map(|(enters, _)| enters.clone())), place);
+        self.set(slot, &is_later, &if_later, place);
     }
 
     fn is_complete(&self, state: StateId) -> Term {

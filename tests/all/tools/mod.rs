@@ -4,6 +4,7 @@ mod charts;
 mod docs;
 mod editor;
 mod interpreter;
+mod large;
 mod pictures;
 mod random_charts;
 mod simulate;
