@@ -11,6 +11,9 @@ use crate::budget;
 use crate::program::murphi::Atom;
 use crate::sets::{Bounds, Lasso, Path, Persistence, Search, Space};
 
+/// So many successors are looked up together, so that their waits for memory overlap.
+const BATCH: usize = 64;
+
 /// States are numbered breadth first, so the initial ones come first.
 pub struct Graph {
     states: StateSet,
@@ -75,21 +78,25 @@ impl Graph {
         explorer.start(&mut batch).map_err(|_| Unfinished::Fault(Vec::new()))?;
         batch.iter().for_each(|start| _ = graph.states.insert(hash(start.state), start.state));
         graph.initial = graph.len();
-        while graph.forward.starts.len() <= graph.len() {
-            let number = graph.forward.starts.len() - 1;
-            graph.states.read(number, &mut state);
-            match graph.visit(number, &state, explorer, &mut batch) {
-                Ok(()) => {}
-                Err(Obstacle::Asymmetry) => return Err(Unfinished::Asymmetry),
-                Err(Obstacle::Fault) => return Err(Unfinished::Fault(graph.path_to_unvisited(number))),
-            }
-            if number.is_multiple_of(4096) {
-                progress(graph.len());
-                // Both directions of each edge, and what the fixpoints need for each state.
-                if graph.states.bytes_with(4096) + 8 * graph.forward.ends.len() + 32 * graph.len() > memory / 8 * 7 {
-                    return Err(Unfinished::Full);
+        let (mut visited, mut ends) = (0, Vec::new());
+        while visited < graph.len() {
+            batch.clear();
+            while visited < graph.len() && ends.len().max(batch.len()) < BATCH {
+                graph.states.read(visited, &mut state);
+                match graph.visit(visited, &state, explorer, &mut batch) {
+                    Ok(()) => ends.push(batch.len()),
+                    Err(Obstacle::Asymmetry) => return Err(Unfinished::Asymmetry),
+                    Err(Obstacle::Fault) => return Err(Unfinished::Fault(graph.path_to_unvisited(visited))),
+                }
+                visited += 1;
+                if visited.is_multiple_of(4096) {
+                    progress(graph.len());
+                    if graph.bytes_needed() > memory / 8 * 7 {
+                        return Err(Unfinished::Full);
+                    }
                 }
             }
+            graph.connect_to(&batch, ends.drain(..));
         }
         let len = graph.len();
         graph.conditions.iter_mut().chain([&mut graph.deadlock]).for_each(|set| set.grow(len));
@@ -105,22 +112,33 @@ impl Graph {
         batch: &mut Successors,
     ) -> Result<(), Obstacle> {
         budget::spend(2);
-        batch.clear();
         if !explorer.expand(state, batch)? {
             self.deadlock.grow_and_insert(number);
         }
-        batch.iter().for_each(|next| self.states.prefetch(hash(next.state)));
         let truths = explorer.machine.observe(state).map_err(|_| Obstacle::Fault)?;
         self.conditions
             .iter_mut()
             .zip(truths)
             .filter(|(_, truth)| **truth)
             .for_each(|(set, _)| set.grow_and_insert(number));
-        self.rules_fired += batch.len() as u64;
-        self.forward.ends.extend(batch.iter().map(|next| self.states.insert(hash(next.state), next.state).0 as u32));
-        self.forward.ends.extend(batch.is_empty().then_some(number as u32));
-        self.forward.starts.push(self.forward.ends.len());
         Ok(())
+    }
+
+    /// Gives the next states their edges. The successors of each end at one of `ends`.
+    fn connect_to(&mut self, batch: &Successors, ends: impl Iterator<Item = usize>) {
+        batch.iter().for_each(|next| self.states.prefetch(hash(next.state)));
+        self.rules_fired += batch.len() as u64;
+        for (first, end) in [0].into_iter().chain(ends).tuple_windows() {
+            let successors = (first..end).map(|at| batch.state(at));
+            self.forward.ends.extend(successors.map(|next| self.states.insert(hash(next), next).0 as u32));
+            self.forward.ends.extend((first == end).then_some(self.forward.starts.len() as u32 - 1));
+            self.forward.starts.push(self.forward.ends.len());
+        }
+    }
+
+    /// With both directions of each edge, and what the fixpoints need for each state.
+    fn bytes_needed(&self) -> usize {
+        self.states.bytes_with(4096) + 8 * self.forward.ends.len() + 32 * self.len()
     }
 
     fn path_to_unvisited(&mut self, last: usize) -> Vec<Vec<u64>> {
