@@ -72,12 +72,12 @@ pub fn thrifty_order<V: Value>(component: &Component<V>) -> (Vec<u32>, u64) {
 }
 
 /// Eliminates the positions in `order` from a component that has an exit. Gives the values of its states, and
-/// how many times a row was rounded.
+/// how many times a row was rounded, unless a number grew too small for its type.
 pub fn eliminate<V: Value<Chance = V>, N: Number>(
     component: &Component<V>,
     order: &[u32],
     convert: impl Fn(&V) -> N,
-) -> (Vec<N>, usize) {
+) -> Option<(Vec<N>, usize)> {
     let size = component.states.len();
     let (mut entries, mut ends, mut exits) = (Vec::<(u32, N)>::new(), vec![0], Vec::<Exit<N>>::with_capacity(size));
     let mut draft = Draft { position: 0, chances: vec![None; size], earlier: BinaryHeap::new(), later: Vec::new() };
@@ -91,14 +91,14 @@ pub fn eliminate<V: Value<Chance = V>, N: Number>(
         for (&target, chance) in targets.iter().zip(chances) {
             match component.position(target) {
                 Some(inside) => draft.add(turns[inside], convert(chance)),
-                None => exit.add(
-                    &convert(chance),
-                    &Exit { chance: N::whole(1), gain: convert(&component.values[target as usize]) },
-                ),
+                None => {
+                    let value = safe(convert(&component.values[target as usize]))?;
+                    exit.add(&safe(convert(chance))?, &Exit { chance: N::whole(1), gain: value });
+                }
             }
         }
         while let Some(Reverse(earlier)) = draft.earlier.pop() {
-            let (share, row) = (draft.take(earlier), &entries[ends[earlier]..ends[earlier + 1]]);
+            let (share, row) = (safe(draft.take(earlier))?, &entries[ends[earlier]..ends[earlier + 1]]);
             row.iter().for_each(|(target, chance)| draft.add(*target as usize, share.times(chance)));
             exit.add(&share, &exits[earlier]);
             budget::spend(1 + row.len() / 16);
@@ -111,10 +111,10 @@ pub fn eliminate<V: Value<Chance = V>, N: Number>(
             .fold(exit.chance.clone(), |sum, chance| sum.plus(chance));
         roundings += 2 * (draft.later.len() + 1);
         while let Some(later) = draft.later.pop() {
-            entries.push((later as u32, draft.take(later).over(&total)));
+            entries.push((later as u32, safe(safe(draft.take(later))?.over(&total))?));
         }
         ends.push(entries.len());
-        exits.push(Exit { chance: exit.chance.over(&total), gain: exit.gain.over(&total) });
+        exits.push(Exit { chance: safe(exit.chance.over(&total))?, gain: safe(exit.gain.over(&total))? });
         if entries.len() > MAX_ENTRIES {
             budget::abandon(Stop::Work);
         }
@@ -124,6 +124,11 @@ pub fn eliminate<V: Value<Chance = V>, N: Number>(
         for (later, chance) in &entries[ends[position]..ends[position + 1]] {
             values[position] = values[position].plus(&chance.times(&values[*later as usize]));
         }
+        values[position] = safe(values[position].clone())?;
     }
-    (turns.into_iter().map(|turn| values[turn].clone()).collect(), roundings)
+    Some((turns.into_iter().map(|turn| values[turn].clone()).collect(), roundings))
+}
+
+fn safe<N: Number>(factor: N) -> Option<N> {
+    (!factor.is_tiny()).then_some(factor)
 }

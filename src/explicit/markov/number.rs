@@ -11,6 +11,11 @@ pub trait Number: Clone + PartialEq {
     fn plus(&self, other: &Self) -> Self;
     fn times(&self, other: &Self) -> Self;
     fn over(&self, other: &Self) -> Self;
+
+    /// Whether its product with another such number may lose digits by underflow.
+    fn is_tiny(&self) -> bool {
+        false
+    }
 }
 
 /// What a backward pass computes for each state: a rounded probability, an exact one, or whether it is positive.
@@ -42,6 +47,11 @@ impl Number for f64 {
     #[inline]
     fn over(&self, other: &f64) -> f64 {
         self / other
+    }
+
+    #[inline]
+    fn is_tiny(&self) -> bool {
+        *self < 1e-150 && *self != 0.0
     }
 }
 

@@ -165,7 +165,12 @@ impl Solvable for bool {
 
 impl Solvable for Rational {
     fn solve(component: &Component<Rational>, _: f64) -> (Vec<Rational>, f64) {
-        (eliminate(component, &thrifty_order(component).0, Rational::clone).0, 0.0)
+        (
+            eliminate(component, &thrifty_order(component).0, Rational::clone)
+                .expect("fractions are never too small")
+                .0,
+            0.0,
+        )
     }
 }
 
@@ -173,9 +178,12 @@ impl Solvable for f64 {
     fn solve(component: &Component<f64>, step_error: f64) -> (Vec<f64>, f64) {
         // Changing the rows of n states by a factor of 1 + e changes the result by (1 + e)^2n at most.
         let eliminating = |order: &[u32]| {
-            let (values, roundings) = eliminate(component, order, |&chance| Wide::new(chance, 0));
+            let (values, roundings) = eliminate(component, order, |&chance| chance).unwrap_or_else(|| {
+                let wide = eliminate(component, order, |&chance| Wide::new(chance, 0)).expect("these never underflow");
+                (wide.0.iter().map(Wide::narrow).collect(), wide.1)
+            });
             let steps = 2.0 * component.states.len() as f64 + 2.0 * roundings as f64 * f64::EPSILON / step_error;
-            (values.iter().map(Wide::narrow).collect(), steps)
+            (values, steps)
         };
         let as_found = || eliminating(&(0..component.states.len() as u32).collect::<Vec<_>>());
         if component.states.len() <= 64 {
