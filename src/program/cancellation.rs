@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{Binder, Evaluator, Expr, Kind, Operator, Register, Rule, Scalar};
+use super::{Binder, Call, Evaluator, Expr, Kind, Operator, Register, Rule, Scalar};
 
 /// Operands whose decimal exponents could add up to more than this may underflow.
 const MOST_DECADES: f64 = 290.0;
@@ -94,10 +94,10 @@ fn decades(expr: &Expr, aliases: &Aliases<f64>) -> f64 {
             }
         }
         Expr::Load(place) if let Kind::Real(precision) = place.ty.kind => precision.exponent.into(),
+        Expr::Call(Call { result: Some(ty), .. }) if let Kind::Real(precision) = ty.kind => precision.exponent.into(),
         Expr::Arithmetic(Operator::Multiply | Operator::Divide, ..) => parts.sum(),
         Expr::ToReal(_) => f64::from(i64::MAX.ilog10() + 1),
-        // Two results of functions can be multiplied at full speed.
-        _ => parts.reduce(f64::max).unwrap_or(MOST_DECADES / 2.5),
+        _ => parts.reduce(f64::max).unwrap_or(MOST_DECADES),
     }
 }
 

@@ -78,6 +78,8 @@ pub struct Loop {
 pub struct Call {
     pub routine: usize,
     pub arguments: Vec<Argument>,
+    /// That of a function.
+    pub result: Option<Arc<Type>>,
     pub site: Site,
 }
 

@@ -13,7 +13,6 @@ mod counting;
 mod effects;
 mod evaluate;
 mod flatten;
-mod frame;
 mod instances;
 mod limits;
 mod names;
@@ -44,7 +43,6 @@ use self::value::Value;
 use super::Overrides;
 use crate::budget;
 use crate::model::{Formula, Legend, Sort, Specification};
-use crate::presburger::Linear;
 use crate::source::{Diagnostic, Source, Span};
 
 pub fn read(source: &Source, overrides: &Overrides) -> Result<Specification, Diagnostic> {
@@ -105,8 +103,6 @@ struct Flattener<'a> {
     effects: Effects,
     /// The defines read so far; `None` while one is being read.
     defines: FxHashMap<(InstanceId, Span, Mode), Option<(Value<'a>, Effects)>>,
-    /// The offsets that an index can pick, by the offset as a term and the length of the axis.
-    picks: FxHashMap<(Linear, usize), paths::Guarded<usize>>,
     /// The names of the actions being laid out.
     expanding: Vec<Span>,
     depth: usize,
@@ -137,7 +133,6 @@ impl<'a> Flattener<'a> {
             draft: Draft::default(),
             effects: Effects::default(),
             defines: FxHashMap::default(),
-            picks: FxHashMap::default(),
             expanding: Vec::new(),
             depth: 0,
             at: main.name.span,

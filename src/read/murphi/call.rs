@@ -93,7 +93,7 @@ impl Reader<'_> {
         self.frees_slots |= frees_slots;
         let arguments =
             parameters.iter().zip(actuals).map(|((ty, by_reference), actual)| self.argument(ty, *by_reference, actual));
-        Ok((Call { routine, arguments: arguments.try_collect()?, site: node.site() }, result))
+        Ok((Call { routine, arguments: arguments.try_collect()?, result: result.clone(), site: node.site() }, result))
     }
 
     fn argument(&mut self, ty: &Arc<Type>, by_reference: bool, actual: &Node) -> Outcome<Argument> {

@@ -159,6 +159,9 @@ fn rounding_neither_makes_a_transition_nor_drops_one() {
     let alias =
         "var x: 0..2; startstate x:=0 end; alias q: 1.0-0.7-0.3 do rule q ==> x:=1 end end; rule 1.0 ==> x:=2 end;";
     assert_eq!(super::verdict(alias, "[pctl_next x=1] > 0.0"), "violated");
+    let results = "var x: 0..2; function tiny(n: 0..2): real(6, 250); begin return 1.0e-200 end;
+        startstate x:=0 end; rule tiny(x) * tiny(x) ==> x:=1 end; rule 1.0 ==> x:=2 end;";
+    assert_eq!(super::verdict(results, "[pctl_next x=1] > 0.0"), "unknown");
 }
 
 #[test]
