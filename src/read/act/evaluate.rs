@@ -14,6 +14,9 @@ use crate::model::{Formula, Role, Var};
 use crate::presburger::{Int, Linear, Relation};
 use crate::source::{Diagnostic, Span};
 
+/// `min` and `max` compare up to this many variable values pair by pair.
+const MOST_COMPARED: usize = 16;
+
 impl<'a> Flattener<'a> {
     pub(super) fn value(&mut self, expr: &'a Expr, context: &Context<'a>) -> Result<Value<'a>, Diagnostic> {
         budget::spend(2);
@@ -191,7 +194,13 @@ impl<'a> Flattener<'a> {
             (word @ ("min" | "max"), [_, _, ..]) => {
                 let sign = if word == "max" { Int::ONE } else { Int::MINUS_ONE };
                 let values: Vec<Sum> = arguments.iter().map(|e| self.number(e, context)).try_collect()?;
-                let largest = values.iter().map(|value| value.scaled(&sign)).reduce(|a, b| self.larger(&a, &b));
+                let values = values.iter().map(|value| value.scaled(&sign)).collect_vec();
+                let largest = match values.iter().map(|value| value.as_linear().cloned()).collect::<Option<Vec<_>>>() {
+                    Some(terms) if terms.iter().filter(|term| term.as_constant().is_none()).count() > MOST_COMPARED => {
+                        Some(self.table.maximum(terms).into())
+                    }
+                    _ => values.into_iter().reduce(|a, b| self.larger(&a, &b)),
+                };
                 Ok(largest.unwrap_or_default().scaled(&sign))
             }
             ("count" | "all", _) => refuse("expected `count(Module: formula)` or `all(Module: action)`".to_owned()),

@@ -13,6 +13,7 @@ mod counting;
 mod effects;
 mod evaluate;
 mod flatten;
+mod frame;
 mod instances;
 mod limits;
 mod names;
@@ -72,7 +73,7 @@ fn flatten(
     let mut flattener = Flattener::new(source, main, overrides, sizes);
     budget::attempt(limits::WORK, || flattener.run(main, &given)).unwrap_or_else(|| {
         let error = source.diagnostic(flattener.at, "this is too large to flatten");
-        Err(error.with_help("large ranges, large divisors and quantifiers over many disjunctions are the usual causes"))
+        Err(error.with_help("large ranges or divisors, several variable indices in one comparison, and quantifiers over many disjunctions are the usual causes"))
     })
 }
 

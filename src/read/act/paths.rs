@@ -15,7 +15,7 @@ use crate::presburger::{Int, Relation};
 use crate::source::{Diagnostic, Span};
 
 /// Things under guards that exclude each other, as a variable index gives them.
-pub(super) type Guarded<T> = Vec<(Formula, T)>;
+type Guarded<T> = Vec<(Formula, T)>;
 
 impl<'a> Flattener<'a> {
     pub(super) fn path(&mut self, path: &'a Path, span: Span, context: &Context<'a>) -> Result<Value<'a>, Diagnostic> {
@@ -177,21 +177,15 @@ impl<'a> Flattener<'a> {
     ) -> Result<Guarded<usize>, Diagnostic> {
         let offset = self.number(index, context)?.minus(&Sum::number(low.clone()));
         let term = offset.as_linear().map(|term| self.table.with_settings(term.clone()));
-        if let Some(at) = term.as_ref().and_then(|term| term.as_constant()?.to_usize()).filter(|at| at < length) {
+        if let Some(at) = term.and_then(|term| term.as_constant()?.to_usize()).filter(|at| at < length) {
             return Ok(vec![(Formula::default(), at)]);
         }
         let from = |at: usize, relation| offset.minus(&Sum::number(at)).satisfies(relation, &self.table);
         let outside = (!from(0, Relation::NonNegative)).or(from(*length, Relation::NonNegative));
-        let picks = || {
-            let all = (0..*length).map(|at| (from(at, Relation::Zero), at));
-            all.filter(|(picked, _)| picked.as_constant() != Some(false)).collect()
-        };
+        let picks = (0..*length).map(|at| (from(at, Relation::Zero), at));
+        let picks = picks.filter(|(picked, _)| picked.as_constant() != Some(false)).collect();
         self.effects.faults.push(guard.clone().and(outside));
-        // Elements at the same index get the same guards, which lets a sum of them stay one choice.
-        Ok(match term {
-            Some(term) => self.picks.entry((term, *length)).or_insert_with(picks).clone(),
-            None => picks(),
-        })
+        Ok(picks)
     }
 
     fn elements(

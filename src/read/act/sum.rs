@@ -7,11 +7,12 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::table::Table;
 use crate::budget;
-use crate::model::Formula;
-use crate::presburger::{Constraint, Int, Linear, Relation};
+use crate::model::{Formula, Node};
+use crate::presburger::{Constraint, Dim, Int, Linear, Relation};
 
 /// Terms under guards that exclude each other.
 pub type Choice = Vec<(Formula, Linear)>;
@@ -49,14 +50,17 @@ impl Sum {
 
     pub fn total(summands: impl IntoIterator<Item = Sum>) -> Sum {
         let (mut terms, mut constant, mut choices) = (Vec::new(), Int::ZERO, Vec::<Rc<Choice>>::new());
+        let mut indices = FxHashMap::default();
         for summand in summands {
             budget::spend(1 + summand.choices.len() + summand.base.terms().len());
             terms.extend_from_slice(summand.base.terms());
             constant += summand.base.constant;
             for choice in summand.choices {
-                let joined = choices.last().and_then(|last| added(last, &choice));
-                choices.truncate(choices.len() - usize::from(joined.is_some()));
-                choices.push(joined.map_or(choice, Rc::new));
+                // Elements at one index, give or take a constant, make one choice and not all their pairs.
+                match index_of(&choice).map(|index| *indices.entry(index.to_vec()).or_insert(choices.len())) {
+                    Some(at) if at < choices.len() => choices[at] = Rc::new(added(&choices[at], &choice)),
+                    _ => choices.push(choice),
+                }
             }
         }
         Sum { base: Linear::new(terms, constant), choices }
@@ -106,8 +110,8 @@ impl Sum {
             let verdict = |partial: &Linear| settled(&relation, partial.as_constant()?, to_come.as_ref()?);
             let level: BTreeMap<_, _> = partials.into_iter().map(|p| (verdict(&p), p)).map(|(v, p)| (p, v)).collect();
             let open = level.iter().filter(|(_, verdict)| verdict.is_none()).map(|(partial, _)| partial);
+            budget::spend(3 * open.clone().count() * choice.len());
             partials = open.cartesian_product(choice.iter()).map(|(partial, (_, term))| partial + term).collect();
-            budget::spend(3 * partials.len());
             levels.push(level);
         }
         // Backwards: the formula for each of them.
@@ -133,11 +137,22 @@ impl Sum {
     }
 }
 
-/// The sum of two choices that have the same guards.
-fn added(a: &Choice, b: &Choice) -> Option<Choice> {
-    let ids = |(guard, _): &(Formula, Linear)| guard.id();
-    let sums = || a.iter().zip(b).map(|((guard, a), (_, b))| (guard.clone(), a + b)).collect();
-    a.iter().map(ids).eq(b.iter().map(ids)).then(sums)
+/// The term that a guard says is zero.
+fn equation(guard: &Formula) -> Option<&Linear> {
+    if let Node::Holds(Constraint { relation: Relation::Zero, term }) = guard.node() { Some(term) } else { None }
+}
+
+/// The sum of variables whose value each guard fixes, if there is one.
+fn index_of(choice: &Choice) -> Option<&[(Dim, Int)]> {
+    let first = equation(&choice.first()?.0)?.terms();
+    choice.iter().all(|(guard, _)| equation(guard).is_some_and(|term| term.terms() == first)).then_some(first)
+}
+
+/// The sum of two choices with the same index.
+fn added(left: &Choice, right: &Choice) -> Choice {
+    budget::spend(2 * (left.len() + right.len()));
+    let terms: FxHashMap<_, _> = right.iter().map(|(guard, term)| (equation(guard), term)).collect();
+    left.iter().filter_map(|(guard, term)| Some((guard.clone(), term + *terms.get(&equation(guard))?))).collect()
 }
 
 fn settled(relation: &Relation, partial: &Int, [least, most]: &[Int; 2]) -> Option<Formula> {

@@ -30,6 +30,7 @@ pub struct Table {
     positions: FxHashMap<usize, FxHashMap<String, u32>>,
     quotients: FxHashMap<(Linear, Int), Dim>,
     definitions: FxHashMap<Dim, Formula>,
+    maxima: FxHashMap<Dim, Vec<Linear>>,
     inputs: FxHashMap<Dim, Var>,
 }
 
@@ -141,8 +142,25 @@ impl Table {
         Linear::dim(self.quotients[&key])
     }
 
+    /// The greatest of many terms. A comparison with it is one with each of them, so no pairs are compared.
+    pub fn maximum(&mut self, terms: Vec<Linear>) -> Linear {
+        let (dim, terms) =
+            (self.unknown("maximum"), Vec::from_iter(terms.into_iter().map(|term| self.with_settings(term))));
+        // For a quotient of it, it is a variable with one solution, as the quotient itself is.
+        let definition = with_greatest(&Linear::dim(dim), &Int::MINUS_ONE, &terms, true, Formula::from);
+        self.definitions.insert(dim, definition);
+        self.maxima.insert(dim, terms);
+        Linear::dim(dim)
+    }
+
     /// `constraint` as a formula, without its quotients where that is cheap.
     pub fn atom(&self, constraint: Constraint) -> Formula {
+        let maximum =
+            constraint.term.terms().iter().find_map(|(dim, factor)| Some((dim, factor, self.maxima.get(dim)?)));
+        if let Some((dim, factor, terms)) = maximum.filter(|_| constraint.is_equality() || constraint.is_inequality()) {
+            let rest = &constraint.term - &Linear::dim(*dim).scaled(factor);
+            return with_greatest(&rest, factor, terms, constraint.is_equality(), |part| self.atom(part));
+        }
         let divides = constraint.term.dims().any(|dim| self.definitions.contains_key(&dim));
         let formula = Formula::from(Constraint { term: self.with_settings(constraint.term), ..constraint });
         let plain = divides.then(|| budget::attempt(ELIMINATION_WORK, || self.without_quotients(&formula))).flatten();
@@ -219,5 +237,24 @@ impl Table {
             }
         }
         self.defining(&quotients, formula).renamed(|dim| self.inputs.get(&dim).map_or(dim, |input| input.now()))
+    }
+}
+
+/// `rest + factor * max(terms)` is zero, or else non-negative.
+fn with_greatest(
+    rest: &Linear,
+    factor: &Int,
+    terms: &[Linear],
+    is_zero: bool,
+    atom: impl Fn(Constraint) -> Formula,
+) -> Formula {
+    budget::spend(4 * terms.len());
+    let sums = || terms.iter().map(|term| rest + &term.scaled(factor));
+    let sign = if factor.is_positive() { Int::MINUS_ONE } else { Int::ONE };
+    let none_past = || Formula::all(sums().map(|sum| atom(Constraint::non_negative(sum.scaled(&sign)))));
+    match (is_zero, factor.is_positive()) {
+        (true, _) => none_past().and(Formula::any(sums().map(|sum| atom(Constraint::zero(sum))))),
+        (false, true) => Formula::any(sums().map(|sum| atom(Constraint::non_negative(sum)))),
+        (false, false) => none_past(),
     }
 }

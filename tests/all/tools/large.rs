@@ -86,3 +86,28 @@ fn a_long_init_block_leaves_the_states_that_satisfy_it() {
     let ends = listed.lines().filter_map(|line| Some(line.split_once("b297 = 1, ")?.1));
     assert_eq!(ends.collect_vec(), ["b298 = 0, b299 = 2", "b298 = 1, b299 = 1", "b298 = 2, b299 = 0"]);
 }
+
+#[test]
+fn the_greatest_of_many_values_is_that_of_pairs() {
+    let all = each(18, ", ", |i| format!("{} * x + {} * y + {}", i % 3, 1 - (i % 4) as i32, i * 7 % 5));
+    let (first, second) = all.split_at(all.match_indices(", ").nth(8).unwrap().0);
+    let uses = ["F <= z", "F > z", "2 * F = z + y", "z - F = 1", "F % 3 = z % 3", "F - G < z"];
+    let specs = uses.iter().cartesian_product([["max", "min"], ["min", "max"]]).map(|(test, words)| {
+        let [wide, paired] =
+            [words.map(|w| format!("{w}({all})")), words.map(|w| format!("{w}({w}({first}), {w}({}))", &second[2..]))];
+        let [wide, paired] = [wide, paired].map(|[f, g]| test.replace('F', &f).replace('G', &g));
+        format!("spec: ({wide}) <=> ({paired}); spec: {wide};")
+    });
+    let text = format!(
+        "module main() integer x, y, z; initial: -3 <= x <= 3 and -3 <= y <= 3 and -9 <= z <= 19; main: false; {} endmodule",
+        specs.format("\n")
+    );
+    let expected = each(24, ", ", |i| format!("spec{} {}", i + 1, ["holds", "violated"][i % 2]));
+    assert_eq!(Desk::with("a.act", &text).verdicts("a.act"), expected);
+}
+
+#[test]
+fn a_sum_of_elements_at_three_indices_is_refused_before_it_fills_the_memory() {
+    let text = "module main() integer a[1..1500], i, j, k; main: a[i] + a[j] + a[k] > 0; endmodule";
+    Desk::with("a.act", text).refuses("alv check a.act --memory 1G", "too large");
+}
