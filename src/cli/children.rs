@@ -1,9 +1,11 @@
 //! The processes of a sweep, which end with it.
 
 use std::collections::HashMap;
-use std::io::{self, Read, Seek};
+use std::io;
 use std::process::{Child, Command, Output, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::supervise::on_interrupt;
 
 #[derive(Clone, Default)]
 pub struct Children(Arc<Mutex<Running>>);
@@ -19,8 +21,7 @@ impl Children {
     pub fn ended_by_signals() -> Children {
         let children = Children::default();
         let handled = children.clone();
-        // Without a handler Ctrl-C still reaches them all, only with no report.
-        let _ = ctrlc::set_handler(move || {
+        on_interrupt(move || {
             let mut running = handled.running();
             running.are_ended = true;
             running.by_number.values_mut().for_each(|child| _ = child.kill());
@@ -34,22 +35,24 @@ impl Children {
 
     /// Waits for the command. No two that run at once may have the same number.
     pub fn run(&self, number: usize, command: &mut Command) -> io::Result<Output> {
-        // With one pipe, reading it to its end cannot block the child.
-        let (mut messages, mut stdout, mut stderr) = (tempfile::tempfile()?, Vec::new(), Vec::new());
-        let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(messages.try_clone()?).spawn()?;
-        let mut results = child.stdout.take().expect("it is piped");
+        let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let (results, messages) = child.stdout.take().zip(child.stderr.take()).expect("both are piped");
         let mut running = self.running();
         if running.are_ended {
             child.kill()?;
         }
         running.by_number.insert(number, child);
         drop(running);
-        results.read_to_end(&mut stdout)?;
+        let [stdout, stderr] = std::thread::scope(|scope| {
+            let messages = scope.spawn(|| io::read_to_string(messages));
+            [io::read_to_string(results), messages.join().expect("it only reads")]
+        });
         let mut child = self.running().by_number.remove(&number).expect("only this call removes it");
-        let status = child.wait()?;
-        messages.rewind()?;
-        messages.read_to_end(&mut stderr)?;
-        Ok(Output { status, stdout, stderr })
+        Ok(Output {
+            status: child.wait()?,
+            stdout: stdout.unwrap_or_default().into(),
+            stderr: stderr.unwrap_or_default().into(),
+        })
     }
 
     fn running(&self) -> MutexGuard<'_, Running> {

@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 use memory_stats::MemoryStats;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
 
 use crate::budget::{self, Budget, Stop};
 use crate::outcome::{Board, Report, Verdict};
@@ -114,6 +116,16 @@ pub fn on_deep_stack<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static
     thread.join().map_err(|_| Diagnostic::new("an internal error ended the run"))
 }
 
+/// Calls `handler` at the first Ctrl-C or request to terminate. A hangup is left alone, so that `nohup` works.
+pub fn on_interrupt(handler: impl FnOnce() + Send + 'static) {
+    // If this fails the signals still end the process, only with no report.
+    let _ = std::thread::Builder::new().spawn(|| {
+        if Signals::new([SIGINT, SIGTERM]).is_ok_and(|mut signals| signals.forever().next().is_some()) {
+            handler();
+        }
+    });
+}
+
 /// What the supervising thread keeps between ticks. A run shorter than a tick pays for none of it.
 struct Watch<'a> {
     limits: &'a Limits,
@@ -128,8 +140,7 @@ impl Watch<'_> {
     fn overrun(&mut self, budget: &Budget, board: &Board) -> Option<Stop> {
         let memory = *self.memory.get_or_insert_with(|| {
             let budget = budget.clone();
-            // Without a handler Ctrl-C still ends the run, only with no report.
-            let _ = ctrlc::set_handler(move || {
+            on_interrupt(move || {
                 budget.stop(Stop::Interrupted);
                 // The report is due after the grace; whatever runs on past that is cut off.
                 std::thread::sleep(7 * GRACE);

@@ -103,13 +103,14 @@ impl Sweep {
             let threads = (0..workers).map(|_| scope.spawn(work)).collect_vec();
             threads.into_iter().flat_map(|thread| thread.join().expect("a worker only waits")).collect_vec()
         });
-        let [unstarted, unfinished] = if children.are_ended() { ["interrupted"; 2] } else { ["out of time", "failed"] };
+        let unstarted = if children.are_ended() { "interrupted" } else { "out of time" };
         let mut runs = self.points.iter().map(|point| Run::new(point.clone(), b"", unstarted)).collect_vec();
         let (mut failed, mut messages) = (false, Vec::new());
         for (at, ending) in ended.into_iter().sorted_by_key(|(at, _)| *at) {
             let Output { status, stdout, stderr } =
                 ending.map_err(|cause| Diagnostic::new(format!("cannot start a run: {cause}")))?;
-            runs[at] = Run::new(self.points[at].clone(), &stdout, unfinished);
+            let is_killed = children.are_ended() && status.code().is_none();
+            runs[at] = Run::new(self.points[at].clone(), &stdout, if is_killed { "interrupted" } else { "failed" });
             failed |= status.code() == Some(Status::BadInput as i32);
             messages.push((at, String::from_utf8_lossy(&stderr).trim_end().to_owned()));
         }

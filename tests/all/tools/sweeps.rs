@@ -44,7 +44,7 @@ fn a_terminated_sweep_ends_its_runs_and_prints_what_it_has() {
         invariant forall i: 1..(n - 1) * 1000000000000000 + 1 do i + x > 0 end;";
     let desk = Desk::with("slow.m", endless);
     // `cat` ends only when no run holds the pipe on descriptor 3.
-    let ended = desk.run("{ alv check slow.m --set n=1..3 --threads 1 3>&1 & sleep 2; kill $!; } | timeout 20 cat");
+    let ended = desk.run("{ nohup alv check slow.m --set n=1..3 --threads 1 3>&1 & sleep 1; kill -HUP $!; sleep 1; kill $! || echo gone; } | timeout 20 cat");
     let rows = Vec::from_iter(ended.out.lines().skip(1).map(|row| row.contains("interrupted")));
     assert_eq!((ended.status, rows), (0, vec![false, true, true]), "{}{}", ended.out, ended.err);
 }
