@@ -77,7 +77,7 @@ impl<'a> Explorer<'a> {
         };
         let mut visited = FxHashMap::default();
         for orbit in path[..=loops_to].iter().chain(path[loops_to + 1..].iter().cycle()) {
-            if run.steps.len() > loops_to && self.successors(run.last()?)?.is_empty() {
+            if run.steps.len() > loops_to && self.successors(run.last()?)?.is_empty() && run.is_stuck() {
                 run.ending = Ending::Loop { step: run.steps.len() - 1, action: None };
                 break;
             }
@@ -99,7 +99,7 @@ impl<'a> Explorer<'a> {
         // The machine tells which rule it is, and the evaluator fires only that one.
         let successors = self.successors(state)?;
         if successors.is_empty() {
-            return Some((Instance { rule: u32::MAX, choice: 0 }, state.to_vec()));
+            return run.is_stuck().then(|| (Instance { rule: u32::MAX, choice: 0 }, state.to_vec()));
         }
         let (Instance { rule, .. }, _) = self.leading_to(orbit, &successors)?;
         self.leading_to(orbit, &Successors::by_rule(self.program, rule as usize, state).ok()?)
@@ -132,6 +132,10 @@ impl Run<'_> {
             None => machine.start(&mut out)?,
         }
         Ok(out)
+    }
+
+    fn is_stuck(&self) -> bool {
+        self.try_successors().is_ok_and(|all| all.is_empty())
     }
 
     fn label(&self, instance: Instance) -> String {

@@ -105,7 +105,7 @@ pub fn trace(trace: &Trace) -> Json {
         Ending::Loop { step, .. } => ("loop", Some(json!(step))),
         Ending::Recurrent(set) => ("recurrent", Some(json!(set))),
     };
-    let width = trace.steps.first().map_or(0, |first| first.changes.len());
+    let width = trace.steps.iter().map(|step| step.changes.len()).max().unwrap_or(0);
     let mut states = trace.states().take(if width * trace.steps.len() > MOST_VALUES { 1 } else { usize::MAX });
     object([("steps", Some(array(trace.steps.iter().map(|taken| step(taken, states.next()))))), ending])
 }

@@ -92,13 +92,13 @@ pub fn eliminate<V: Value<Chance = V>, N: Number>(
             match component.position(target) {
                 Some(inside) => draft.add(turns[inside], convert(chance)),
                 None => {
-                    let value = safe(convert(&component.values[target as usize]))?;
-                    exit.add(&safe(convert(chance))?, &Exit { chance: N::whole(1), gain: value });
+                    let value = unless_tiny(convert(&component.values[target as usize]))?;
+                    exit.add(&unless_tiny(convert(chance))?, &Exit { chance: N::whole(1), gain: value });
                 }
             }
         }
         while let Some(Reverse(earlier)) = draft.earlier.pop() {
-            let (share, row) = (safe(draft.take(earlier))?, &entries[ends[earlier]..ends[earlier + 1]]);
+            let (share, row) = (unless_tiny(draft.take(earlier))?, &entries[ends[earlier]..ends[earlier + 1]]);
             row.iter().for_each(|(target, chance)| draft.add(*target as usize, share.times(chance)));
             exit.add(&share, &exits[earlier]);
             budget::spend(1 + row.len() / 16);
@@ -111,10 +111,10 @@ pub fn eliminate<V: Value<Chance = V>, N: Number>(
             .fold(exit.chance.clone(), |sum, chance| sum.plus(chance));
         roundings += 2 * (draft.later.len() + 1);
         while let Some(later) = draft.later.pop() {
-            entries.push((later as u32, safe(safe(draft.take(later))?.over(&total))?));
+            entries.push((later as u32, unless_tiny(draft.take(later).over(&total))?));
         }
         ends.push(entries.len());
-        exits.push(Exit { chance: safe(exit.chance.over(&total))?, gain: safe(exit.gain.over(&total))? });
+        exits.push(Exit { chance: unless_tiny(exit.chance.over(&total))?, gain: unless_tiny(exit.gain.over(&total))? });
         if entries.len() > MAX_ENTRIES {
             budget::abandon(Stop::Work);
         }
@@ -124,11 +124,12 @@ pub fn eliminate<V: Value<Chance = V>, N: Number>(
         for (later, chance) in &entries[ends[position]..ends[position + 1]] {
             values[position] = values[position].plus(&chance.times(&values[*later as usize]));
         }
-        values[position] = safe(values[position].clone())?;
+        values[position] = unless_tiny(values[position].clone())?;
     }
     Some((turns.into_iter().map(|turn| values[turn].clone()).collect(), roundings))
 }
 
-fn safe<N: Number>(factor: N) -> Option<N> {
+/// Every factor passes through here, so no product underflows.
+fn unless_tiny<N: Number>(factor: N) -> Option<N> {
     (!factor.is_tiny()).then_some(factor)
 }

@@ -24,7 +24,8 @@ struct Derivation<'a> {
     horn: &'a mut Horn,
     /// Of the predicate derived last.
     arguments: Arguments,
-    /// Each with its whole state.
+    /// The state after the last step.
+    shown: Vec<(String, Value)>,
     steps: Vec<Step>,
 }
 
@@ -32,7 +33,7 @@ impl Horn {
     /// One step for each clause used, from a fact to a query.
     pub fn derivation(&mut self, run: &Run) -> Option<Trace> {
         let (first, last) = (self.location(&run.start)?, self.location(&run.last_state())?);
-        let mut derivation = Derivation { horn: self, arguments: Vec::new(), steps: Vec::new() };
+        let mut derivation = Derivation { horn: self, arguments: Vec::new(), shown: Vec::new(), steps: Vec::new() };
         if let Location::Predicate(head) = first {
             derivation.take_any(None, Some(head), &run.start)?;
         }
@@ -42,7 +43,7 @@ impl Horn {
         if let Location::Predicate(body) = last {
             derivation.take_any(Some(body), None, &run.start)?;
         }
-        Some(Trace { steps: only_changes(derivation.steps), ending: Ending::Finite })
+        Some(Trace { steps: derivation.steps, ending: Ending::Finite })
     }
 
     fn location(&self, state: &State) -> Option<Location> {
@@ -108,7 +109,7 @@ impl Horn {
         Some(stages.iter().map(|values| values.iter().map(value).collect()).collect())
     }
 
-    fn step(&self, origins: &[usize], times: Int, arguments: &Arguments) -> Step {
+    fn shown(&self, origins: &[usize], arguments: &Arguments) -> Vec<(String, Value)> {
         let head = origins.last().and_then(|at| self.problem.clauses[*at].head).map(|at| &self.problem.predicates[at]);
         let name = head.map_or("false", |head| &head.name);
         let mut state = vec![("predicate".to_owned(), Value::Name(name.to_owned()))];
@@ -117,15 +118,20 @@ impl Horn {
                 value.as_ref().map_or(Value::Undefined, |value| self.terms.type_of(*argument).sort().value(value));
             state.push((format!("arg{}", at + 1), value));
         }
-        Step {
-            actions: origins.iter().map(|at| self.problem.assertion_of(*at).name.clone()).collect(),
-            times,
-            changes: state,
-        }
+        state
     }
 }
 
 impl Derivation<'_> {
+    fn record(&mut self, origins: &[usize], times: Int, arguments: &Arguments) {
+        let mut earlier = std::mem::replace(&mut self.shown, self.horn.shown(origins, arguments)).into_iter();
+        let mut changes =
+            self.shown.iter().filter(|&entry| earlier.next().as_ref() != Some(entry)).cloned().collect_vec();
+        changes.extend(earlier.map(|(name, _)| (name, Value::Absent)));
+        let actions = origins.iter().map(|at| self.horn.problem.assertion_of(*at).name.clone()).collect();
+        self.steps.push(Step { actions, times, changes });
+    }
+
     /// Takes a fact or a query that the system has as a set of states.
     fn take_any(&mut self, body: Option<usize>, head: Option<usize>, state: &State) -> Option<()> {
         let fitting =
@@ -141,8 +147,8 @@ impl Derivation<'_> {
             stages.iter_mut().for_each(|stage| stage.fill(None));
             *stages.last_mut()? = kept;
         }
-        let path = self.horn.simplified.clauses[clause].path.chunks(1);
-        self.steps.extend(path.zip(&stages).map(|(origin, stage)| self.horn.step(origin, Int::ONE, stage)));
+        let path = self.horn.simplified.clauses[clause].path.clone();
+        path.into_iter().zip(&stages).for_each(|(origin, stage)| self.record(&[origin], Int::ONE, stage));
         self.arguments = stages.pop()?;
         Some(())
     }
@@ -165,18 +171,7 @@ impl Derivation<'_> {
         }
         let origins =
             clauses.iter().flat_map(|clause| &self.horn.simplified.clauses[*clause].path).copied().collect_vec();
-        self.steps.push(self.horn.step(&origins, leg.times.clone(), &self.arguments));
+        self.record(&origins, leg.times.clone(), &self.arguments.clone());
         Some(())
     }
-}
-
-fn only_changes(mut steps: Vec<Step>) -> Vec<Step> {
-    let mut before: Vec<(String, Value)> = Vec::new();
-    for step in &mut steps {
-        let earlier = std::mem::replace(&mut before, step.changes.clone());
-        let mut earlier = earlier.into_iter();
-        step.changes.retain(|entry| earlier.next().as_ref() != Some(entry));
-        step.changes.extend(earlier.map(|(name, _)| (name, Value::Absent)));
-    }
-    steps
 }

@@ -20,7 +20,7 @@ pub enum Effort {
 
 impl Effort {
     pub(super) fn work(self) -> u64 {
-        if self == Effort::Quick { 4 * MILLISECOND } else { 1000 * MILLISECOND }
+        if self == Effort::Quick { 5 * MILLISECOND } else { 1000 * MILLISECOND }
     }
 }
 
