@@ -21,12 +21,12 @@ from families.action_language import (
     act_shift,
     act_swap,
 )
-from families.charts import chart_compounds, chart_raises, chart_regions, chart_states
+from families.charts import chart_compounds, chart_history, chart_raises, chart_regions, chart_states
 from families.counters import mist, mist_locks
 from families.horn_clauses import horn, horn_table
 from families.murphi import murphi_grid, murphi_lock, murphi_rules
 from families.prism import prism_commands, prism_grid, prism_modules, prism_walk
-from families.tables import scr, scr_switches
+from families.tables import scr, scr_events, scr_switches
 from page import arguments, machine, write
 from peers import Bench, Measurement
 
@@ -91,8 +91,10 @@ JOBS: list[tuple[str, str, Callable[[int], str], int, list[str]]] = [
     ("states of a chart", "scxml", chart_states, 60, ["check --spec 'AG(EF(In(s0)))'", "translate", "simulate"]),
     ("regions of a chart", "scxml", chart_regions, 10, ["check --spec 'AG(!deadlock)'"]),
     ("compound states", "scxml", chart_compounds, 15, ["check --spec 'AG(!deadlock)'"]),
+    ("compound states under a history", "scxml", chart_history, 3, ["check --spec 'AG(!deadlock)'"]),
     ("internal events", "scxml", chart_raises, 18, ["check --spec 'AG(!deadlock)'", "translate"]),
     ("switches", "md", scr_switches, 100, ["check", "simulate"]),
+    ("rows of events", "md", scr_events, 30, ["check"]),
     ("modes", "md", scr, 20, ["check", "translate", "simulate"]),
 ]
 

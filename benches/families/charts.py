@@ -45,3 +45,11 @@ def chart_raises(n: int) -> str:
         return f'<state id="s{i}"><onentry><raise event="r{i}"/></onentry>{onward}</state>'
 
     return chart(each(n, state))
+
+
+def chart_history(n: int) -> str:
+    """The ring of `chart_compounds`, which can pause and resume through a deep history."""
+    ring = "\n".join(chart_compounds(n).splitlines()[1:-1])
+    history = '<history id="h" type="deep"><transition target="a0"/></history>'
+    paused = '<state id="off"><transition event="resume" target="h"/></state>'
+    return chart(f'<state id="on">{history}{ring}<transition event="pause" target="off"/></state>', paused)

@@ -29,3 +29,11 @@ def scr_switches(n: int) -> str:
     variables += [[f"S{i}", "monitored", "boolean", "false"] for i in range(n)]
     rows = [["Condition", "Lamp"], ["S0", "true"], ["NOT S0", "false"]]
     return markdown(variables) + markdown(rows) + markdown([["Property", "Formula"], ["lit", "AG(S0 => Lamp)"]])
+
+
+def scr_events(n: int) -> str:
+    """An event table of n rows."""
+    variables = [["Variable", "Kind", "Type", "Initial"], ["Key", "monitored", "integer", "0"]]
+    variables += [["Shown", "controlled", "integer", "0"]]
+    rows = [["Event", "Shown'"], *([f"@T(Key = {i})", str(i)] for i in range(n))]
+    return markdown(variables) + markdown(rows) + markdown([["Property", "Formula"], ["low", f"AG(Shown < {n})"]])

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
+use rustc_hash::FxHashSet;
 
 use crate::model::{Formula, Node, Sort, System, Var};
 use crate::presburger::{Int, Linear, Polyhedron};
@@ -10,6 +11,8 @@ use crate::presburger::{Int, Linear, Polyhedron};
 pub(super) const COPIES: u32 = 3;
 /// Integers of more bits than this are interleaved with those that they are compared with.
 const NARROW: usize = 4;
+/// An action on more variables than this says little of their order, but each of its conjuncts does.
+const WIDE_ACTION: usize = 12;
 const ORDERING_ROUNDS: usize = 12;
 
 /// A variable whose value is `least` plus a binary number no greater than `span`.
@@ -122,19 +125,22 @@ fn order(system: &System, widths: &[usize]) -> Vec<usize> {
     let touched = |formula: &Formula| {
         formula.dims().into_iter().map(|dim| Var::of(dim).index()).filter(|&at| widths[at] > 0).dedup().collect_vec()
     };
-    let groups: Vec<Vec<usize>> = system
-        .actions
-        .iter()
-        .map(|action| touched(&action.formula))
-        .filter(|group| !group.is_empty())
-        .unique()
-        .collect();
+    let (mut groups, mut globals) = (Vec::new(), FxHashSet::default());
+    for action in &system.actions {
+        match touched(&action.formula) {
+            all if all.len() <= WIDE_ACTION => groups.push(all),
+            _ => {
+                let parts = action.formula.conjuncts().into_iter().map(touched).collect_vec();
+                globals.extend(common_to(&parts));
+                groups.extend(parts);
+            }
+        }
+    }
+    let groups = groups.into_iter().filter(|group| !group.is_empty()).unique().collect_vec();
+    globals.extend(common_to(&groups));
     let mut order: Vec<usize> =
         groups.iter().flatten().copied().chain((0..widths.len()).filter(|&at| widths[at] > 0)).unique().collect();
-    let mut uses = vec![0; widths.len()];
-    groups.iter().flatten().for_each(|&at| uses[at] += 1);
-    // What a large share of the actions mention is near all of them only at the top.
-    let is_global = |at: usize| uses[at] > 8 && uses[at] * 3 > groups.len();
+    let is_global = |at: usize| globals.contains(&at);
     order.sort_by_key(|&at| !is_global(at));
     let groups: Vec<Vec<usize>> =
         groups.iter().map(|group| group.iter().copied().filter(|&at| !is_global(at)).collect()).collect();
@@ -161,4 +167,10 @@ fn order(system: &System, widths: &[usize]) -> Vec<usize> {
         order.sort_by(|&a, &b| is_global(b).cmp(&is_global(a)).then(wish(a).total_cmp(&wish(b))));
     }
     best.1
+}
+
+/// What a large share of the groups mention, which is near all of them only at the top.
+fn common_to(groups: &[Vec<usize>]) -> impl Iterator<Item = usize> {
+    let uses = groups.iter().flatten().copied().counts();
+    uses.into_iter().filter(|&(_, uses)| uses > 8 && uses * 3 > groups.len()).map(|(at, _)| at)
 }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::roles::Role;
 use super::solve::{Solver, Value};
-use crate::model::{Formula, Role as Kind, System, Var};
+use crate::model::{Formula, Role as Kind, System, Var, assignments};
 use crate::presburger::{Constraint, Dim, Int, Linear};
 use crate::source::Diagnostic;
 
@@ -41,11 +41,15 @@ pub fn start(solver: &mut Solver<'_>, roles: &mut [Role]) -> Result<Start, Diagn
     let admits = solver.simplified(&admits, &Formula::default()).unwrap_or(admits);
     let mut start = Start { admits, values: BTreeMap::new(), chosen: Vec::new(), assumption: None };
 
+    let (assigned, _) = assignments(system, &initial);
     let states = system.vars().filter(|&var| system.variable(var).role == Kind::State);
     for var in states.sorted_by_key(|var| !homes.contains(var)) {
         let is_home = homes.contains(&var);
-        let relation = solver
-            .projected(&initial, |dim| dim == var.now() || if is_home { is_parameter(dim) } else { is_given(dim) });
+        let relation = match assigned.get(&var.now()).filter(|_| !is_home) {
+            Some(value) => system.has_value(var.now(), value).and(domain.clone()),
+            None => solver
+                .projected(&initial, |dim| dim == var.now() || if is_home { is_parameter(dim) } else { is_given(dim) }),
+        };
         let domain = if is_home { &start.admits } else { &domain };
         let is_open = solver.leaves_a_choice(&relation, var.now(), domain);
         if is_open && is_home {

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 
+use super::race::{Lane, race};
 use super::safety::{self, Answer, Induction};
 use super::{confirm, conserved, parameters, ranges, temporal, undecided};
 use crate::budget::{self, Budget, MILLISECOND, Stop};
@@ -21,6 +22,7 @@ const FIRST_SLICE: Duration = Duration::from_millis(500);
 const NET_WORK: u64 = 1000 * MILLISECOND;
 const FACT_WORK: u64 = 200 * MILLISECOND;
 const CONTROL_WORK: u64 = 500 * MILLISECOND;
+const CONTROL_TIME: Duration = Duration::from_secs(3);
 const INDUCTION_WORK: u64 = MILLISECOND / 4;
 /// For each subformula of the system and of what is known.
 const INDUCTION_WORK_PER_PART: u64 = 40;
@@ -129,7 +131,12 @@ impl Verifier {
 
     /// Adds to what is known which control states can occur together, which is most of what keeps a statechart in order.
     pub fn learn_control(&mut self) {
-        let control = budget::attempt(CONTROL_WORK, || safety::control_states(&self.system));
+        // On a thread of its own, since one operation on BDDs can take any time.
+        let system = Arc::clone(&self.system);
+        let job = Box::new(move || budget::attempt(CONTROL_WORK, || safety::control_states(&system)));
+        let time = Budget::current().deadline().map(|deadline| deadline.saturating_duration_since(Instant::now()) / 3);
+        let learn = || race(vec![Lane { name: "control", share: 1, job }], 1, None);
+        let control = within(Some(time.unwrap_or(CONTROL_TIME).min(CONTROL_TIME)), learn).ok().flatten();
         self.known = self.known.clone().and(control.unwrap_or_default());
     }
 

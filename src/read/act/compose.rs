@@ -9,8 +9,13 @@ use super::broadcast::Reactions;
 use super::flatten::Draft;
 use super::frame::Frame;
 use super::instances::{Plan, Site};
+use crate::budget::{self, MILLISECOND};
 use crate::model::{Formula, Meaning, Part, Var};
 use crate::source::{Diagnostic, Place};
+
+/// In subformulas.
+const LARGE_BRANCH: usize = 64;
+const IDLE_WORK: u64 = 100 * MILLISECOND;
 
 /// One operand of the flattened `|`.
 #[derive(Clone)]
@@ -83,10 +88,21 @@ impl<'a> Flattener<'a> {
     }
 
     pub(super) fn enabled(&self, branches: &[Branch]) -> Formula {
+        if branches.last().is_some_and(|otherwise| self.can_always_idle(otherwise)) {
+            return Formula::constant(true);
+        }
         Formula::any(branches.iter().map(|branch| match branch.total {
             true => Formula::constant(true),
             false => self.table.exists(branch.writes.iter().map(|var| var.next()), &branch.formula),
         }))
+    }
+
+    /// Whether a large branch, such as "none of the above", allows the step that changes nothing in every state.
+    /// That is far easier to see than where it has some step.
+    fn can_always_idle(&self, branch: &Branch) -> bool {
+        let idle = || self.table.detached(&branch.formula, Var::is_next).renamed(|dim| Var::of(dim).now());
+        let is_valid = || !self.table.is_satisfiable(&self.table.within_ranges(&!idle()));
+        branch.formula.subformulas().nth(LARGE_BRANCH).is_some() && budget::attempt(IDLE_WORK, is_valid) == Some(true)
     }
 
     /// Every enabled operand takes a step, and what none of them writes keeps its value.

@@ -37,6 +37,7 @@ use self::counting::Crowd;
 use self::effects::Effects;
 use self::flatten::Draft;
 use self::instances::{Application, Nesting};
+pub(super) use self::limits::FILE_BYTES;
 use self::scope::{Instance, InstanceId, Mode, Standing};
 use self::syntax::{Definition, Expr, Module};
 use self::table::Table;

@@ -111,3 +111,14 @@ fn a_sum_of_elements_at_three_indices_is_refused_before_it_fills_the_memory() {
     let text = "module main() integer a[1..1500], i, j, k; main: a[i] + a[j] + a[k] > 0; endmodule";
     Desk::with("a.act", text).refuses("alv check a.act --memory 1G", "too large");
 }
+
+#[test]
+fn an_event_table_has_many_rows() {
+    let rows = each(300, "", |i| format!("| @T(L = {i}) | {i} |\n"));
+    let text = format!(
+        "| Variable | Kind | Type | Initial |\n|-|-|-|-|\n| L | monitored | integer | 0 |\n| O | controlled | integer | 0 |\n\n\
+        | Event | O' |\n|-|-|\n{rows}"
+    );
+    let verdicts = Desk::with("a.md", &text).verdicts("a.md --spec 'AG(O < 300)' --spec 'AG(O < 299)'");
+    assert_eq!(verdicts, "spec1 holds, spec2 violated");
+}
