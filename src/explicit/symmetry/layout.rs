@@ -14,6 +14,8 @@ use crate::program::{Kind, Program, Type, bits};
 /// Stands for every value that no renaming changes.
 pub const FIXED: usize = 0;
 
+const MOST_TARGETS: usize = 1 << 22;
+
 pub struct Layout {
     /// The elements of each scalarset.
     pub scalarsets: Vec<Range<usize>>,
@@ -44,7 +46,8 @@ pub struct Leaf {
 }
 
 impl Layout {
-    pub fn of(program: &Program) -> Layout {
+    /// `None` if its tables would be too large to pay.
+    pub fn of(program: &Program) -> Option<Layout> {
         let layout = Layout {
             scalarsets: Vec::new(),
             contexts: vec![Context { parent: 0, element: FIXED, stride: 0 }],
@@ -57,7 +60,7 @@ impl Layout {
         for variable in &program.variables {
             builder.visit(&variable.ty, variable.offset, variable.offset, 0);
         }
-        builder.layout
+        Some(builder.layout).filter(|layout| layout.targets.len() <= MOST_TARGETS)
     }
 
     /// One more than the last element.
@@ -169,6 +172,9 @@ impl Builder {
             return table;
         }
         let table = self.layout.targets.len();
+        if table > MOST_TARGETS {
+            return table;
+        }
         self.layout.targets.push(FIXED);
         for (_, member) in ty.members() {
             let first = self.elements(member);

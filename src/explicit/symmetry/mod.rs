@@ -49,9 +49,9 @@ pub struct Reducer<'a> {
 type Behaviour = (Vec<bool>, Vec<Vec<u64>>, bool);
 
 impl Symmetry {
-    /// `None` if the state has no scalarset, and an error with the code that rules the reduction out.
+    /// `None` if the state has no scalarset or millions of their values, and an error with the code that rules the reduction out.
     pub fn of(program: &Program) -> Option<Result<Symmetry, Site>> {
-        let layout = Some(Layout::of(program)).filter(|layout| !layout.scalarsets.is_empty())?;
+        let layout = Layout::of(program).filter(|layout| !layout.scalarsets.is_empty())?;
         if let Some(site) = order::quantifier_with_effects(program) {
             return Some(Err(site));
         }
