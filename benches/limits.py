@@ -80,6 +80,7 @@ def special() -> Iterator[tuple[str, str, str]]:
     yield "act", "100,000 booleans", act_ring(9000).replace("boolean t", "boolean u[1..90000], t")
     yield "act", "30,000 statements", act_locations(30_000)
     yield "act", "20,000 queues", act_pipeline(20_000)
+    yield "act", "three indices in one sum", act("integer a[1..1500], i, j, k; main: a[i] + a[j] + a[k] > 0;")
     yield "spec", "a trace through 300,000 places", mist(300_000)
     yield "spec", "a trace through 20,000 places", mist(20_000)
     yield "spec", "a number of 10,000 digits", mist(3).replace("p0 = 1", "p0 = " + "9" * 10_000)
@@ -102,6 +103,11 @@ def special() -> Iterator[tuple[str, str, str]]:
     yield "m", "wide states", "var a: array [1..400000] of boolean; startstate begin clear a end;" + (
         "ruleset i: 1..400000 do rule begin a[i] := !a[i] end end;"
     )
+    yield "m", "a trace of 10^7 changes", "var a: array [1..10000] of boolean; n: 0..1000; " + (
+        "startstate begin clear a; n := 0 end; invariant n < 1000;"
+        "rule begin for i: 1..10000 do a[i] := !a[i] end; n := n + 1 end;"
+    )
+    yield "m", "100 scalarsets of 10^6", each(100, lambda i: f"var s{i}: scalarset(1000000);") + START
     yield "pm", "10^12 states", prism_grid(10**12)
     yield "pm", "50,000 commands", prism_commands(50_000)
     yield "pm", "a recursive formula", prism_walk(4).replace("x > 0", "g") + "formula g = !g;"

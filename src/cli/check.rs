@@ -80,18 +80,19 @@ impl Check {
             None => self.markov.plotted = self.pictures.report.is_some(),
         }
         let job = self.clone();
-        let report = self.limits.supervise(move |board| job.decide(board))?;
+        let mut report = self.limits.supervise(move |board| job.decide(board))?;
+        report.drop_vast_traces();
         for warning in &report.warnings {
             output::diagnose(&warning.diagnostic, Severity::Warning);
             for line in warning.trace.iter().flat_map(report::text::trace) {
                 output::tell(&format!("    {line}"));
             }
         }
-        output::print(&match self.format {
-            Format::Text => report::text::render(&report),
-            Format::Json => report::json::render(&report),
-            Format::Smt => report::smt::render(&report),
-        })?;
+        match self.format {
+            Format::Text => output::print(report::text::render(&report)),
+            Format::Json => output::print(format_args!("{}\n", report::json::render(&report))),
+            Format::Smt => output::print(report::smt::render(&report)),
+        }?;
         self.markov.write_curves(&report)?;
         self.pictures.write_page(&self.input, &report)?;
         Ok(self.status(&report))

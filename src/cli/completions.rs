@@ -21,6 +21,6 @@ impl Completions {
         // Written to standard output directly, a closed pipe would make the library panic.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Arguments::command(), "alv", &mut script);
-        output::print(&String::from_utf8_lossy(&script)).map(|()| Status::Success)
+        output::print(String::from_utf8_lossy(&script)).map(|()| Status::Success)
     }
 }

@@ -57,10 +57,11 @@ impl Evidence {
                 Some(translate::horn::certificate(horn, &solution))
             }
             (Some(horn), _, Some(run)) if !self.as_solver => {
+                // If time ends meanwhile, no trace is better than one in our own names.
+                let simplified = board.report().findings[0].trace.take();
                 let derivation = horn.derivation(run);
                 debug_assert!(derivation.is_some(), "a run of the simplified clauses is none of the original ones");
-                let finding = &mut board.report().findings[0];
-                finding.trace = derivation.or(finding.trace.take());
+                board.report().findings[0].trace = derivation.or(simplified);
                 None
             }
             (None, Some(proof), _) if self.folder.is_some() => {

@@ -18,6 +18,9 @@ use crate::source::{Diagnostic, Source};
 /// What the program and its compiler take of the memory.
 const BASE_BYTES: u64 = 18 << 20;
 
+/// Of a file of curves.
+const MOST_CELLS: usize = 1 << 22;
+
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Markov chains")]
 pub struct MarkovOptions {
@@ -87,6 +90,11 @@ impl MarkovOptions {
             }
             let help = "a curve needs a probability that was computed and has a horizon, as `P=? [ F<=100 done ]` has";
             return Err(Diagnostic::new(format!("there is no curve to write to {}", path.display())).with_help(help));
+        }
+        let lengths = || report.findings.iter().map(|finding| finding.curve.len()).filter(|&length| length > 0);
+        if lengths().count() * lengths().max().unwrap_or(0) > MOST_CELLS {
+            let message = format!("the curves for {} have more cells than the limit of {MOST_CELLS}", path.display());
+            return Err(Diagnostic::new(message).with_help("choose some of them with --property"));
         }
         output::write_file(path, &report::csv::render(report))
     }

@@ -1,7 +1,8 @@
 //! Standard output, standard error and files.
 
+use std::fmt::Display;
 use std::fs;
-use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use tracing::Level;
@@ -30,9 +31,9 @@ pub fn start_logging(verbosity: u8) {
 }
 
 /// Writes results. A reader that has closed the pipe is no error.
-pub fn print(text: &str) -> Result<(), Diagnostic> {
-    let mut out = io::stdout().lock();
-    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+pub fn print(text: impl Display) -> Result<(), Diagnostic> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    match write!(out, "{text}").and_then(|()| out.flush()) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
             Err(Diagnostic::new(format!("cannot write the results: {cause}")))
         }

@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use clap::Args;
 use fastrand::Rng;
+use itertools::Itertools;
 
 use super::Status;
 use super::input::{Input, Kind};
@@ -92,12 +93,14 @@ impl Simulate {
             return Err(Diagnostic::new(format!("{} has no initial state", self.input.file.display())));
         }
         let trace = simulate::trace(&*model, &path, matches!(ending, Ok(Ok(false))));
-        output::print(&match self.format {
-            Format::Text => text::trace(&trace).join("\n") + "\n",
-            Format::Json => format!("{}\n", json::trace(&trace)),
-        })?;
+        match self.format {
+            Format::Text => output::print(format_args!("{}\n", text::trace(&trace).iter().format("\n"))),
+            Format::Json => output::print(format_args!("{}\n", json::render_trace(&trace))),
+        }?;
         let (cause, status) = match ending {
             Ok(Ok(_)) => return Ok(Status::Success),
+            // What points at no line of the model is a limit of ours.
+            Ok(Err(limit)) if limit.place.is_none() => (limit, Status::Unknown),
             Ok(Err(fault)) => (fault, Status::Violated),
             Err(stop) => (Diagnostic::new(stop.to_string()), Status::Unknown),
         };
@@ -140,13 +143,13 @@ fn converse(mut prompt: Prompt<'_>) -> Result<Status, Diagnostic> {
     let mut answer = Some(prompt.greeting());
     while let Some(said) = answer {
         match said {
-            Ok(text) => output::print(&text)?,
+            Ok(text) => output::print(text)?,
             Err(error) => output::diagnose(&error, Severity::Error),
         }
         output::print(if is_typed { "> " } else { "" })?;
         let Some(line) = lines.next() else { break };
         if !is_typed {
-            output::print(&format!("> {line}\n"))?;
+            output::print(format!("> {line}\n"))?;
         }
         answer = prompt.answer(&line);
     }

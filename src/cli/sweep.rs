@@ -163,7 +163,7 @@ fn quoted(word: &str) -> String {
 }
 
 pub fn print(runs: &[Run], as_json: bool) -> Result<Status, Diagnostic> {
-    output::print(&if as_json { sweep::json(runs) } else { sweep::table(runs) })?;
+    output::print(if as_json { sweep::json(runs) } else { sweep::table(runs) })?;
     Ok(if runs.iter().any(|run| run.has("violated")) {
         Status::Violated
     } else if runs.iter().any(|run| run.has("unknown") || run.result.is_err()) {

@@ -61,7 +61,7 @@ impl Synth {
         let (job, (sender, written)) = (self.clone(), mpsc::channel());
         let report = self.limits.supervise(move |board| job.generate(&style, board, &sender))?;
         report.warnings.iter().for_each(|warning| output::diagnose(&warning.diagnostic, Severity::Warning));
-        output::print(&report::text::render(&report))?;
+        output::print(report::text::render(&report))?;
 
         let Ok(Class { text, notes }) = written.try_recv() else {
             return Ok(self.refuse(&report.findings));
@@ -69,7 +69,7 @@ impl Synth {
         write(&path, &text)?;
         let notes: String = notes.iter().map(|note| format!("note: {note}\n")).collect();
         let mark = if all_hold(&report.findings) { "" } else { ", marked as unverified" };
-        output::print(&format!("{notes}wrote {}{mark}\n", path.display()))?;
+        output::print(format!("{notes}wrote {}{mark}\n", path.display()))?;
         Ok(Status::Success)
     }
 

@@ -12,12 +12,13 @@ use super::search::{Counts, End, Resources, Search, Store, Violation};
 use super::symmetry::Symmetry;
 use crate::budget::{Budget, Stop};
 use crate::logic::{Paths, Temporal};
-use crate::outcome::{Board, Finding, Verdict};
+use crate::outcome::{Board, Finding, Trace, Verdict};
 use crate::program::murphi::{Atom, Claim, Murphi, Property};
 use crate::program::{Evaluator, Expr, Fault, Program};
 use crate::source::Diagnostic;
 use crate::verify::{Example, Labelling, Tail};
 
+const UNFINISHED: &str = "the run was stopped before the trace was complete";
 /// Further rules that never fired share one warning.
 const MOST_IDLE_RULES: usize = 20;
 
@@ -203,14 +204,14 @@ impl Checker<'_> {
             "the search stopped at the violation of `{}`; --property checks this alone",
             first.name
         ));
-        let (trace, notes) = (run.trace(), printed(run, None));
-        self.update(|property, finding| {
-            if broken(property) {
-                (finding.verdict, finding.trace, finding.notes) =
-                    (Verdict::Violated, Some(trace.clone()), notes.clone());
-            }
-        });
+        let broken = self.properties.iter().filter(|property| broken(property)).collect_vec();
+        broken.iter().for_each(|property| self.post_violation(property, None, vec![UNFINISHED.to_owned()]));
+        broken.iter().for_each(|property| self.post_violation(property, Some(run.trace()), printed(run, None)));
         Ok(())
+    }
+
+    fn post_violation(&self, property: &Property, trace: Option<Trace>, notes: Vec<String>) {
+        self.board.post(Finding { trace, notes, ..Finding::new(&property.name, &property.text, Verdict::Violated) });
     }
 
     /// A fault leaves the other properties without a meaning, so it is reported even if not asked for.
@@ -225,9 +226,12 @@ impl Checker<'_> {
             return self.leave_open(&cause);
         }
         self.leave_open("the search stopped at the violation of `assertions`");
-        let Property { name, text, .. } = Property::assertions();
-        let notes = [vec![cause], printed(run, Some(fault))].concat();
-        self.board.post(Finding { trace: Some(run.trace()), notes, ..Finding::new(&name, &text, Verdict::Violated) });
+        self.post_violation(&Property::assertions(), None, vec![cause.clone(), UNFINISHED.to_owned()]);
+        self.post_violation(
+            &Property::assertions(),
+            Some(run.trace()),
+            [vec![cause], printed(run, Some(fault))].concat(),
+        );
     }
 
     fn label(&self, explorer: &mut Explorer) -> Result<(), Asymmetric> {

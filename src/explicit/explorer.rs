@@ -155,6 +155,9 @@ impl Run<'_> {
 
     /// What the `put` statements print along the run, and then in the instance `last`.
     pub fn output(&self, last: Option<Instance>) -> String {
+        if !self.program.prints() {
+            return String::new();
+        }
         let (mut evaluator, blank) = (Evaluator::new(self.program), vec![0; self.program.words()]);
         evaluator.output = Some(String::new());
         for (position, instance) in self.steps.iter().map(|(instance, _)| *instance).chain(last).enumerate() {

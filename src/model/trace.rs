@@ -32,6 +32,7 @@ impl System {
     pub fn changes_shown(&self, from: Option<&State>, to: &State, shown: impl Fn(Var) -> bool) -> Vec<(String, Value)> {
         let changed = from.map_or_else(|| self.vars().collect(), |from| from.differences(to));
         let value = |var: Var| (self.variable(var).name.clone(), self.variable(var).sort.value(&to[var.index()]));
+        crate::budget::spend(changed.len());
         changed.into_iter().filter(|&var| shown(var)).map(value).collect()
     }
 

@@ -10,6 +10,8 @@ pub use trace::{Ending, Step, Trace, Value};
 
 use crate::source::{Diagnostic, Place};
 
+const TRACE_MEGABYTES: usize = 64;
+
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     pub findings: Vec<Finding>,
@@ -81,6 +83,33 @@ pub struct Subformula {
 pub struct Warning {
     pub diagnostic: Diagnostic,
     pub trace: Option<Trace>,
+}
+
+impl Report {
+    pub fn traces(&self) -> impl Iterator<Item = &Trace> {
+        let found =
+            self.findings.iter().flat_map(|found| found.trace.iter().chain(found.paths.iter().map(|path| &path.1)));
+        found.chain(self.warnings.iter().flat_map(|warning| &warning.trace))
+    }
+
+    /// Leaves out the traces that would keep the report from being written promptly.
+    pub fn drop_vast_traces(&mut self) {
+        let mut room = TRACE_MEGABYTES * 1_000_000;
+        let mut fits = |trace: &Trace| {
+            room.checked_sub(trace.steps.iter().map(Step::bytes).sum()).map(|left| room = left).is_some()
+        };
+        for Finding { trace, paths, notes, .. } in &mut self.findings {
+            let count = paths.len();
+            let is_dropped = trace.take_if(|trace| !fits(trace)).is_some();
+            paths.retain(|(_, path)| fits(path));
+            if is_dropped || paths.len() < count {
+                notes.push(format!(
+                    "a trace is left out, since those of one report may have {TRACE_MEGABYTES} MB in all"
+                ));
+            }
+        }
+        self.warnings.iter_mut().for_each(|warning| _ = warning.trace.take_if(|trace| !fits(trace)));
+    }
 }
 
 impl Finding {

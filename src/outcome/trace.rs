@@ -62,6 +62,17 @@ impl Trace {
 }
 
 impl Step {
+    /// About how long it is as text.
+    pub fn bytes(&self) -> usize {
+        let value = |value: &Value| match value {
+            Value::Name(name) => name.len(),
+            Value::Integer(number) if number.to_i64().is_none() => number.to_big().bits() as usize / 3,
+            _ => 4,
+        };
+        let changes = self.changes.iter().map(|(name, new)| name.len() + value(new));
+        self.actions.iter().map(String::len).chain(changes).map(|length| length + 5).sum::<usize>() + 10
+    }
+
     pub fn single(action: Option<String>, changes: Vec<(String, Value)>) -> Step {
         Step { actions: action.into_iter().collect(), times: Int::ONE, changes }
     }

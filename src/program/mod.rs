@@ -116,6 +116,13 @@ impl Program {
         self.bits().div_ceil(64).max(1)
     }
 
+    /// Whether it has a `put` statement.
+    pub fn prints(&self) -> bool {
+        let routines = self.routines.iter().flat_map(|routine| &routine.body).map(Node::Stmt);
+        let roots = self.rules.iter().chain(&self.starts).flat_map(Rule::nodes).chain(routines);
+        roots.flat_map(Node::descendants).any(|node| matches!(node, Node::Stmt(Stmt::Put(_))))
+    }
+
     /// Adds a variable to the state.
     pub fn declare(&mut self, name: &str, ty: Arc<Type>, site: Site) -> Place {
         let offset = self.bits();

@@ -209,7 +209,10 @@ impl Type {
             Kind::Multiset { capacity, element } => {
                 (0..*capacity).for_each(|i| part(element, &format_args!("{name}{{{i}}}"), capacity + i * element.bits));
             }
-            _ => shown.push((name.to_string(), self.name_of(self.decode(bits::read(words, at, self.bits))))),
+            _ => {
+                crate::budget::spend(2);
+                shown.push((name.to_string(), self.name_of(self.decode(bits::read(words, at, self.bits)))));
+            }
         }
     }
 }

@@ -12,6 +12,8 @@ use crate::source::{Place, Source};
 /// Of a longer trace, the first and the last half of this are shown.
 const ROWS: usize = 1000;
 const COLUMNS: usize = 200;
+/// Of all tables together, which get fewer rows if there are many.
+const CELLS: usize = 1_000_000;
 const SERIES: usize = 8;
 const SOURCE_LINES: usize = 20_000;
 
@@ -63,8 +65,14 @@ struct Row {
 /// The line of each action, by its name without instance numbers or arguments.
 struct Lines(FxHashMap<String, usize>);
 
+/// What all tables share.
+struct Style {
+    lines: Lines,
+    cells: usize,
+}
+
 pub fn render(report: &Report, source: &Source) -> String {
-    let lines = Lines::new(&report.sites, source);
+    let style = Style { lines: Lines::new(&report.sites, source), cells: CELLS / report.traces().count().max(1) };
     let counts = report.findings.iter().map(|finding| finding.verdict.word()).counts();
     let warnings = report.warnings.iter().map(|warning| Notice {
         message: &warning.diagnostic.message,
@@ -74,12 +82,12 @@ pub fn render(report: &Report, source: &Source) -> String {
             .as_ref()
             .filter(|place| place.source.name() == source.name())
             .map(|place| place.line_and_column().0),
-        table: warning.trace.as_ref().map(|trace| table("Trace".to_owned(), trace, &lines)),
+        table: warning.trace.as_ref().map(|trace| table("Trace".to_owned(), trace, &style)),
     });
     let page = Page {
         file: source.name(),
         summary: counts.into_iter().sorted().map(|(word, count)| format!("{word}: {count}")).join(" · "),
-        sections: report.findings.iter().map(|finding| section(report, finding, &lines)).collect(),
+        sections: report.findings.iter().map(|finding| section(report, finding, &style)).collect(),
         warnings: warnings.collect(),
         stats: report.stats.iter().map(|(name, count)| format!(" · {}: {count}", name.replace('_', " "))).collect(),
         lines: source.text().lines().take(SOURCE_LINES).collect(),
@@ -88,32 +96,33 @@ pub fn render(report: &Report, source: &Source) -> String {
     page.render().expect("writing to a string succeeds")
 }
 
-fn section<'r>(report: &'r Report, finding: &'r Finding, lines: &Lines) -> Section<'r> {
+fn section<'r>(report: &'r Report, finding: &'r Finding, style: &Style) -> Section<'r> {
     let title = if finding.verdict == Verdict::Violated { "Counterexample" } else { "Witness" };
     let paths = finding
         .paths
         .iter()
-        .map(|(probability, path)| table(format!("Path with probability {probability:?}"), path, lines));
+        .map(|(probability, path)| table(format!("Path with probability {probability:?}"), path, style));
     let only =
-        finding.trace.iter().filter(|_| finding.paths.is_empty()).map(|trace| table(title.to_owned(), trace, lines));
+        finding.trace.iter().filter(|_| finding.paths.is_empty()).map(|trace| table(title.to_owned(), trace, style));
     let curve = Plot::new("horizon", &[("probability".to_owned(), finding.curve.clone())], false);
     let invariant = report.invariants.iter().find(|(name, _)| *name == finding.name).map(|(_, text)| text.as_str());
     Section { finding, invariant, remarks: text::remarks(finding), tables: paths.chain(only).collect(), curve }
 }
 
-fn table(title: String, trace: &Trace, lines: &Lines) -> Table {
+fn table(title: String, trace: &Trace, Style { lines, cells }: &Style) -> Table {
     let length = trace.steps.len();
     let changed: FxHashSet<_> =
         trace.steps.iter().skip(1).flat_map(|step| &step.changes).map(|(name, _)| name).collect();
     let firsts = trace.steps.iter().flat_map(|step| &step.changes).unique_by(|(name, _)| name);
     let (steady, mut moving): (Vec<_>, Vec<_>) = firsts.partition(|(name, _)| length > 1 && !changed.contains(name));
 
+    let rows = (cells / moving.len().clamp(1, COLUMNS)).clamp(10, ROWS) / 2 * 2;
     let mut remarks = Vec::from_iter(text::ending(trace));
-    remarks.extend((length > ROWS).then(|| format!("{} steps in the middle are left out", length - ROWS)));
+    remarks.extend((length > rows).then(|| format!("{} steps in the middle are left out", length - rows)));
     remarks.extend((moving.len() > COLUMNS).then(|| format!("{} more variables are left out", moving.len() - COLUMNS)));
     moving.truncate(COLUMNS);
     let columns = moving.into_iter().map(|(name, _)| name.clone()).collect_vec();
-    let (numbers, states): (Vec<_>, Vec<_>) = shown_rows(trace, &columns).unzip();
+    let (numbers, states): (Vec<_>, Vec<_>) = shown_rows(trace, &columns, rows).unzip();
     let row = |(at, &number): (usize, &usize)| Row {
         number,
         action: text::label(number, &trace.steps[number]),
@@ -140,14 +149,14 @@ fn table(title: String, trace: &Trace, lines: &Lines) -> Table {
 }
 
 /// The number of each step that gets a row, and the values of `columns` after it.
-fn shown_rows<'t>(trace: &'t Trace, columns: &[String]) -> impl Iterator<Item = (usize, Vec<&'t Value>)> {
+fn shown_rows<'t>(trace: &'t Trace, columns: &[String], rows: usize) -> impl Iterator<Item = (usize, Vec<&'t Value>)> {
     let positions: FxHashMap<_, _> = columns.iter().zip(0..).collect();
     let mut state = vec![&Value::Absent; columns.len()];
     trace.steps.iter().enumerate().filter_map(move |(at, step)| {
         for (name, value) in &step.changes {
             positions.get(name).into_iter().for_each(|&column: &usize| state[column] = value);
         }
-        (at < ROWS / 2 || at + ROWS / 2 >= trace.steps.len()).then(|| (at, state.clone()))
+        (at < rows / 2 || at + rows / 2 >= trace.steps.len()).then(|| (at, state.clone()))
     })
 }
 

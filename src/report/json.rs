@@ -1,63 +1,72 @@
 //! The JSON that scripts rely on.
 //!
-//! It is put together as text, since a tree of values takes hundreds of bytes for each variable in each step of a trace.
+//! It is written as it is made, since a tree of values takes hundreds of bytes for each variable in each step of a trace.
+
+use std::fmt::{self, Display};
 
 use itertools::Itertools;
 
 use crate::outcome::{Coverage, Covered, Ending, Finding, Report, Step, Trace, Value, Verdict, Warning};
 
-type Json = String;
+type Json<'a> = Box<dyn Display + 'a>;
 
-/// A trace with more values than this in all its states gives only the changes after the first.
-const MOST_VALUES: usize = 10_000_000;
+/// The bytes for whole states, of which each trace has an equal share. One that needs more gives only its changes.
+const ROOM: usize = 100_000_000;
 
 macro_rules! json {
-    ($($value:tt)+) => { serde_json::json!($($value)+).to_string() };
+    ($($value:tt)+) => { Box::new(serde_json::json!($($value)+)) as Json<'_> };
 }
 
-pub fn render(report: &Report) -> String {
-    let stats = members(report.stats.iter().map(|(name, count)| (*name, json!(count))));
-    let report = object([
-        ("properties", Some(array(report.findings.iter().map(finding)))),
-        ("warnings", Some(array(report.warnings.iter().map(warning)))),
+pub fn render(report: &Report) -> impl Display {
+    let share = ROOM / report.traces().count().max(1);
+    let stats = members(|| report.stats.iter().map(|(name, count)| (quoted(name), count)));
+    object([
+        ("properties", Some(array(&report.findings, move |found| finding(found, share)))),
+        ("warnings", Some(array(&report.warnings, move |found| warning(found, share)))),
         ("stats", Some(stats)),
         ("coverage", report.coverage.as_ref().map(coverage)),
-    ]);
-    report + "\n"
+    ])
+}
+
+pub fn render_trace(run: &Trace) -> impl Display {
+    trace(run, ROOM)
+}
+
+fn quoted(text: &str) -> String {
+    serde_json::to_string(text).expect("any text can be written")
 }
 
 /// An object of the fields that have a value.
-fn object<const N: usize>(fields: [(&str, Option<Json>); N]) -> Json {
-    members(fields.into_iter().filter_map(|(key, value)| Some((key, value?))))
+fn object<'a, const N: usize>(fields: [(&'static str, Option<Json<'a>>); N]) -> Json<'a> {
+    Box::new(fmt::from_fn(move |f| {
+        members(|| fields.iter().filter_map(|(key, value)| Some((quoted(key), value.as_ref()?)))).fmt(f)
+    }))
 }
 
-fn members<'a>(fields: impl Iterator<Item = (&'a str, Json)>) -> Json {
-    let mut text = b"{".to_vec();
-    for (at, (key, value)) in fields.enumerate() {
-        text.extend((at > 0).then_some(b','));
-        serde_json::to_writer(&mut text, key).expect("writing to memory succeeds");
-        text.push(b':');
-        text.extend(value.as_bytes());
-    }
-    String::from_utf8(text).expect("the pieces are text") + "}"
+fn members<'a, I: Iterator<Item = (String, impl Display)>>(fields: impl Fn() -> I + 'a) -> Json<'a> {
+    Box::new(fmt::from_fn(move |f| {
+        write!(f, "{{{}}}", fields().format_with(",", |(key, value), put| put(&format_args!("{key}:{value}"))))
+    }))
 }
 
-fn array(items: impl IntoIterator<Item = Json>) -> Json {
-    format!("[{}]", items.into_iter().format(","))
+fn array<'a, T>(items: &'a [T], item: impl Fn(&'a T) -> Json<'a> + 'a) -> Json<'a> {
+    Box::new(fmt::from_fn(move |f| write!(f, "[{}]", items.iter().map(&item).format(","))))
 }
 
-fn list(items: Vec<Json>) -> Option<Json> {
-    (!items.is_empty()).then(|| array(items))
-}
-
-fn finding(finding: &Finding) -> Json {
+fn finding(finding: &Finding, room: usize) -> Json<'_> {
+    let Finding { notes, subformulas, paths, .. } = finding;
     let reason = match &finding.verdict {
         Verdict::Unknown { reason } => Some(json!(reason)),
         _ => None,
     };
-    let subformulas = finding.subformulas.iter().enumerate().map(|(at, row)| {
-        let parts: Vec<_> = row.parts.iter().map(|part| part + 1).collect();
-        json!({"number": at + 1, "formula": row.formula, "parts": parts, "holds_in": row.holds_in})
+    let rows = subformulas.iter().zip(1..).map(|(row, number)| {
+        let parts = row.parts.iter().map(|part| part + 1).collect_vec();
+        serde_json::json!({"number": number, "formula": row.formula, "parts": parts, "holds_in": row.holds_in})
+    });
+    let paths = (!paths.is_empty()).then(|| {
+        array(paths, move |(chance, run)| {
+            object([("probability", Some(json!(chance))), ("trace", Some(trace(run, room)))])
+        })
     });
     object([
         ("name", Some(json!(finding.name))),
@@ -65,28 +74,19 @@ fn finding(finding: &Finding) -> Json {
         ("verdict", Some(json!(finding.verdict.word()))),
         ("reason", reason),
         ("value", finding.value.map(|value| json!(value))),
-        ("notes", list(finding.notes.iter().map(|note| json!(note)).collect())),
-        ("subformulas", list(subformulas.collect())),
-        ("trace", finding.trace.as_ref().map(trace)),
-        (
-            "paths",
-            list(
-                finding
-                    .paths
-                    .iter()
-                    .map(|(chance, run)| object([("probability", Some(json!(chance))), ("trace", Some(trace(run)))]))
-                    .collect(),
-            ),
-        ),
+        ("notes", (!notes.is_empty()).then(|| json!(notes))),
+        ("subformulas", (!subformulas.is_empty()).then(|| json!(rows.collect_vec()))),
+        ("trace", finding.trace.as_ref().map(|run| trace(run, room))),
+        ("paths", paths),
     ])
 }
 
-fn coverage(Coverage { actions, states }: &Coverage) -> Json {
-    let row = |Covered { name, reachable }: &Covered| json!({"name": name, "reachable": reachable});
-    object([("actions", Some(array(actions.iter().map(row)))), ("states", Some(array(states.iter().map(row))))])
+fn coverage(Coverage { actions, states }: &Coverage) -> Json<'_> {
+    let rows = |rows| Some(array(rows, |Covered { name, reachable }| json!({"name": name, "reachable": reachable})));
+    object([("actions", rows(actions)), ("states", rows(states))])
 }
 
-fn warning(Warning { diagnostic, trace: run }: &Warning) -> Json {
+fn warning(Warning { diagnostic, trace: run }: &Warning, room: usize) -> Json<'_> {
     let place = diagnostic.place.as_ref();
     let position = place.map(|place| place.line_and_column());
     object([
@@ -95,24 +95,29 @@ fn warning(Warning { diagnostic, trace: run }: &Warning) -> Json {
         ("line", position.map(|(line, _)| json!(line))),
         ("column", position.map(|(_, column)| json!(column))),
         ("help", diagnostic.help.as_ref().map(|help| json!(help))),
-        ("trace", run.as_ref().map(trace)),
+        ("trace", run.as_ref().map(|run| trace(run, room))),
     ])
 }
 
-pub fn trace(trace: &Trace) -> Json {
+fn trace(trace: &Trace, room: usize) -> Json<'_> {
     let ending = match &trace.ending {
         Ending::Finite => ("loop", Some(json!(null))),
         Ending::Loop { step, .. } => ("loop", Some(json!(step))),
         Ending::Recurrent(set) => ("recurrent", Some(json!(set))),
     };
-    let width = trace.steps.iter().map(|step| step.changes.len()).max().unwrap_or(0);
-    let mut states = trace.states().take(if width * trace.steps.len() > MOST_VALUES { 1 } else { usize::MAX });
-    object([("steps", Some(array(trace.steps.iter().map(|taken| step(taken, states.next()))))), ending])
+    let fits = trace.steps.iter().map(Step::bytes).max().unwrap_or(0) * trace.steps.len() <= room;
+    let steps = fmt::from_fn(move |f| {
+        let mut states = trace.states().take(if fits { usize::MAX } else { 1 });
+        write!(f, "[{}]", trace.steps.iter().map(|taken| step(taken, states.next())).format(","))
+    });
+    object([("steps", Some(Box::new(steps))), ending])
 }
 
-fn step(step: &Step, state: Option<Vec<(&str, &Value)>>) -> Json {
+fn step<'a>(step: &'a Step, state: Option<Vec<(&'a str, &'a Value)>>) -> Json<'a> {
     let key = if state.is_some() { "state" } else { "changes" };
     let values = state.unwrap_or_else(|| step.changes.iter().map(|(name, shown)| (name.as_str(), shown)).collect());
+    let values =
+        fmt::from_fn(move |f| members(|| values.iter().map(|(name, shown)| (quoted(name), value(shown)))).fmt(f));
     let action = match step.actions.as_slice() {
         [] => json!(null),
         [action] => json!(action),
@@ -120,17 +125,16 @@ fn step(step: &Step, state: Option<Vec<(&str, &Value)>>) -> Json {
     };
     object([
         ("action", Some(action)),
-        ("times", (!step.actions.is_empty()).then(|| step.times.to_string())),
-        (key, Some(members(values.into_iter().map(|(name, shown)| (name, value(shown)))))),
+        ("times", (!step.actions.is_empty()).then(|| Box::new(&step.times) as Json<'_>)),
+        (key, Some(Box::new(values))),
     ])
 }
 
-fn value(value: &Value) -> Json {
-    match value {
-        Value::Boolean(truth) => json!(truth),
-        Value::Integer(number) => number.to_string(),
-        Value::Real(number) => json!(number),
-        Value::Name(name) => json!(name),
-        Value::Undefined | Value::Absent => json!(null),
-    }
+fn value(value: &Value) -> impl Display {
+    fmt::from_fn(move |f| match value {
+        Value::Boolean(_) | Value::Integer(_) => value.fmt(f),
+        Value::Real(number) => json!(number).fmt(f),
+        Value::Name(name) => quoted(name).fmt(f),
+        Value::Undefined | Value::Absent => f.write_str("null"),
+    })
 }

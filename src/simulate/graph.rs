@@ -13,6 +13,8 @@ use crate::verify::conserved;
 
 /// More would make a picture that nobody can read.
 const NODES: usize = 300;
+/// In all nodes together.
+const VALUES: usize = 300_000;
 const FACT_WORK: u64 = 200 * MILLISECOND;
 
 pub fn graph(subject: &Subject, reread: Reread<'_>) -> Result<Graph, Diagnostic> {
@@ -74,7 +76,8 @@ fn explore(model: &mut dyn Model, what: &str, whole: bool) -> Result<Graph, Diag
         let moves = model.moves(from.map(|at| &states[at]), NODES + 1, None)?;
         let mut cut = !moves.complete;
         for next in moves.list {
-            if states.len() < NODES && !numbers.contains_key(&next.state) {
+            let has_room = graph.nodes.last().is_none_or(|node| states.len() * node.values.len() < VALUES);
+            if states.len() < NODES && has_room && !numbers.contains_key(&next.state) {
                 numbers.insert(next.state.clone(), states.len());
                 graph.nodes.push(Node { values: model.show(None, &next.state), initial: from.is_none(), cut: true });
                 states.push(next.state.clone());

@@ -20,7 +20,7 @@ use crate::program::pctl::{Bound, Pctl, Quantity, Query, Summary, Until};
 const NOTABLE_ERROR: f64 = 1e-6;
 const USELESS_ERROR: f64 = 0.1;
 /// Of a curve.
-const MAX_POINTS: u64 = 1 << 24;
+const MAX_POINTS: u64 = 1 << 21;
 
 /// What shows that a property is violated.
 pub enum Evidence {

@@ -174,6 +174,12 @@ impl Translation {
     pub fn read_testing(&self, tests: &[[Term; 2]]) -> Result<(Specification, Vec<Formula>), Diagnostic> {
         let (text, origins) = self.rendered();
         let source = Source::new(origins.first().map_or("", |(_, origin)| origin.source.name()), &text);
+        if text.len() > act::FILE_BYTES {
+            let (name, limit) = (source.name(), act::FILE_BYTES >> 20);
+            return Err(Diagnostic::new(format!(
+                "{name} is too large: its translation passes the limit of {limit} MiB"
+            )));
+        }
         let relocate = |place: &mut Place| {
             let item = origins.partition_point(|(start, _)| *start <= place.span.start).saturating_sub(1);
             *place = tokens::narrowed(origins[item].1, place.source.slice(place.span));

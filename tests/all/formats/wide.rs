@@ -49,3 +49,14 @@ fn a_wide_invariant_is_confirmed_in_parts() {
         assert_eq!(answers.iter().filter(|answer| *answer == "sat").count(), 1, "{answers:?}");
     }
 }
+
+#[test]
+fn a_trace_too_vast_to_print_leaves_its_verdict_and_a_note() {
+    let name = "long".repeat(250);
+    let text = format!(
+        "var {name}: array [1..100] of boolean; n: 0..700; startstate begin clear {name}; n := 0 end;
+        rule begin for i: 1..100 do {name}[i] := !{name}[i] end; n := n + 1 end; invariant n < 700;"
+    );
+    let ran = check(("a.m", &text), &[]);
+    assert!(ran.status == 1 && ran.out.len() < 1000 && ran.out.contains("a trace is left out"), "{}", ran.err);
+}
