@@ -48,10 +48,6 @@ pub fn cases<'a>(sorts: &'a dyn Sorts, formula: &Formula) -> impl Iterator<Item 
     })
 }
 
-pub fn is_satisfiable(sorts: &dyn Sorts, formula: &Formula) -> bool {
-    formula.as_constant().unwrap_or_else(|| cases(sorts, formula).next().is_some())
-}
-
 impl Case {
     pub fn formula(&self, sorts: &dyn Sorts) -> Formula {
         let finite = self.finite.iter().map(|(&dim, values)| match values {

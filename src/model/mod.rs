@@ -21,13 +21,13 @@ mod symmetry;
 mod system;
 mod trace;
 
-pub use cases::{Case, Values, assignments, cases, factors, is_satisfiable, pinned};
+pub use cases::{Case, Values, assignments, cases, factors, pinned};
 pub use cube::{Cube, Literal, implicant, project};
 pub use formula::{Formula, Node};
 pub use guards::Guards;
 pub use legend::{Crowd, Legend, Meaning, Move, Part, Premise, WithSizes};
 pub use proof::{Argument, Claim, Justice, Proof, Response};
-pub use prover::{Prover, gate, satisfy};
+pub use prover::{Prover, gate, is_satisfiable, satisfy};
 pub use quantifiers::exists;
 pub use run::{Leg, Run, RunEnding, Step};
 pub use simplify::Simplifier;

@@ -1,23 +1,33 @@
 //! Satisfiability of a system's formulas.
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{Formula, Node, State, System, Var};
-use crate::budget;
+use super::{Formula, Node, Sorts, State, System, cases};
+use crate::budget::{self, MILLISECOND};
 use crate::presburger::{Dim, Int};
 use crate::smt::{Lit, Solver};
 
+/// Most formulas are split into cases in less time than a solver takes to start.
+const SPLIT_WORK: u64 = MILLISECOND / 4;
+/// An equality of enumerations with more values than this gets clauses that carry a value across.
+const FEW_VALUES: usize = 8;
+
+pub fn is_satisfiable(sorts: &dyn Sorts, formula: &Formula) -> bool {
+    let by_cases = || budget::attempt(SPLIT_WORK, || cases(sorts, formula).next().is_some());
+    formula.as_constant().or_else(by_cases).unwrap_or_else(|| satisfy(sorts, formula).is_some())
+}
+
 /// A value for each dimension that makes the formula true, if there is one. `restrict` plays no part.
-pub fn satisfy<'a>(system: &'a System, formula: &Formula) -> Option<impl Fn(Dim) -> Int + use<'a>> {
-    let mut prover = Prover::new(system);
+pub fn satisfy<'a>(sorts: &'a dyn Sorts, formula: &Formula) -> Option<impl Fn(Dim) -> Int + use<'a>> {
+    let mut prover = Prover::new(sorts);
     prover.assert(formula);
     prover.solver.solve(&[]).then_some(move |dim| prover.value(dim))
 }
 
-/// An incremental solver for formulas. It takes only the sorts from the system: a dimension beyond the system's
-/// variables is an integer or a boolean, as it is used.
+/// An incremental solver for formulas. A dimension that is not known as finite is an integer or a boolean, as it is used.
 pub struct Prover<'a> {
-    system: &'a System,
+    sorts: &'a dyn Sorts,
     pub solver: Solver,
     /// A literal for each value of a finite dimension.
     choices: FxHashMap<Dim, Vec<Lit>>,
@@ -26,8 +36,8 @@ pub struct Prover<'a> {
 }
 
 impl<'a> Prover<'a> {
-    pub fn new(system: &'a System) -> Prover<'a> {
-        Prover { system, solver: Solver::default(), choices: FxHashMap::default(), encoded: FxHashMap::default() }
+    pub fn new(sorts: &'a dyn Sorts) -> Prover<'a> {
+        Prover { sorts, solver: Solver::default(), choices: FxHashMap::default(), encoded: FxHashMap::default() }
     }
 
     /// The literal that is true where the formula holds.
@@ -41,15 +51,24 @@ impl<'a> Prover<'a> {
         let parts: Vec<Lit> = formula.operands().iter().map(|part| self.literal(part)).collect();
         let lit = gate(&mut self.solver, formula.node(), &parts);
         self.encoded.insert(formula.id(), (formula.clone(), lit));
+        self.link(lit, formula);
         lit
+    }
+
+    /// Where `lit` is true, so is the formula. If that equates two enumerations, either's value then gives the other's at once.
+    fn link(&mut self, lit: Lit, formula: &Formula) {
+        let Some([left, right]) = equated(formula) else { return };
+        for value in 0..formula.operands().len() as u32 {
+            let (left, right) = (self.is(left, value), self.is(right, value));
+            self.solver.hint([!lit, !left, right]);
+            self.solver.hint([!lit, left, !right]);
+        }
     }
 
     /// The literal that is true where the finite `dim` has this value.
     pub fn is(&mut self, dim: Dim, value: u32) -> Lit {
-        let values = self.choices.entry(dim).or_insert_with(|| {
-            let size = self.system.variables.get(Var::of(dim).index()).and_then(|variable| variable.sort.size());
-            self.solver.one_of(size.unwrap_or(2) as usize)
-        });
+        let values =
+            self.choices.entry(dim).or_insert_with(|| self.solver.one_of(self.sorts.size(dim).unwrap_or(2) as usize));
         values.get(value as usize).copied().unwrap_or(Lit::FALSE)
     }
 
@@ -63,6 +82,7 @@ impl<'a> Prover<'a> {
         for conjunct in formula.conjuncts() {
             let clause: Vec<Lit> = conjunct.disjuncts().into_iter().map(|part| self.literal(part)).collect();
             self.solver.add_clause_if(switch, &clause);
+            self.link(switch, conjunct);
         }
     }
 
@@ -78,10 +98,23 @@ impl<'a> Prover<'a> {
     }
 
     /// The model's current values.
-    pub fn state(&self) -> State {
-        budget::spend(self.system.variables.len() / 3);
-        self.system.vars().map(|var| self.value(var.now())).collect()
+    pub fn state(&self, system: &System) -> State {
+        budget::spend(system.variables.len() / 3);
+        system.vars().map(|var| self.value(var.now())).collect()
     }
+}
+
+/// The dimensions of a formula that lists, for the first values in order, that both have that value.
+fn equated(formula: &Formula) -> Option<[Dim; 2]> {
+    let dims = |(part, value): (&Formula, u32)| match (part.node(), part.operands()) {
+        (Node::And(_), [left, right]) => match (left.node(), right.node()) {
+            (Node::Is(left, a), Node::Is(right, b)) if [*a, *b] == [value; 2] => Some([*left, *right]),
+            _ => None,
+        },
+        _ => None,
+    };
+    let is_long = matches!(formula.node(), Node::Or(parts) if parts.len() > FEW_VALUES);
+    is_long.then(|| formula.operands().iter().zip(0..).map(dims).all_equal_value().ok()?)?
 }
 
 /// The literal of any node but `Is`, given those of its operands.

@@ -153,6 +153,12 @@ impl Solver {
         lits.iter().for_each(|&lit| self.need(lit));
     }
 
+    /// Adds a clause that follows from what its literals mean, to shorten the search.
+    pub fn hint(&mut self, lits: impl IntoIterator<Item = Lit>) {
+        budget::spend(1);
+        self.attach(lits.into_iter().collect(), None);
+    }
+
     /// Makes sure that the literal, when true, means what it says.
     pub(super) fn need(&mut self, root: Lit) {
         let mut pending: Lits = smallvec![root];

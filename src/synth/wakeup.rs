@@ -38,7 +38,7 @@ pub fn add_signals(monitor: &mut Monitor) -> Result<(), Diagnostic> {
 /// A step signals a guard if it can make it true while another thread may be waiting for it.
 fn choose_signals(monitor: &mut Monitor) {
     let system = monitor.verifier.system.clone();
-    let (restriction, mut prover, mut questions) = (Restriction::new(&system), Prover::new(&system), 0..QUESTIONS);
+    let (restriction, mut prover, mut questions) = (Restriction::new(&system), Prover::new(&*system), 0..QUESTIONS);
     prover.assert(&system.restrict);
     for (at, guard) in (0..monitor.steps.len()).cartesian_product(0..monitor.guards.len()) {
         let (step, condition) = (&monitor.steps[at], &monitor.guards[guard]);

@@ -57,7 +57,7 @@ fn steps_without_violation(
 
 fn broken_induction(verifier: &Verifier, bad: &Formula) -> Option<String> {
     let system = &verifier.system;
-    let mut prover = Prover::new(system);
+    let mut prover = Prover::new(&**system);
     [&system.restrict, &verifier.known, &!bad.clone()].into_iter().for_each(|fact| prover.assert(fact));
     let broken = system.restrict.clone().and(bad.clone());
     let action = system.actions.iter().find(|action| prover.can_hold([&action.formula, &action.after(&broken)]))?;

@@ -60,7 +60,7 @@ impl<'a> Walk<'a> {
                 }
             }
             if prover.can_hold(&granted) {
-                self.wander(prover.state());
+                self.wander(prover.state(self.system));
             }
         }
     }

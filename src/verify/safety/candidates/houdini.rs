@@ -125,7 +125,8 @@ impl<'a> Houdini<'a> {
     fn stray_initial_state(&mut self, place: usize) -> Option<State> {
         let initial = Some(&self.flow.places[place].initial).filter(|initial| initial.as_constant() != Some(false))?;
         let query = [initial.clone(), !Formula::all(self.facts(place, |_| true))];
-        self.model(place, &query).map(Prover::state)
+        let system = self.flow.system;
+        self.model(place, &query).map(|prover| prover.state(system))
     }
 
     fn stray_successor(&mut self, edge: &Edge) -> Option<State> {
@@ -134,8 +135,9 @@ impl<'a> Houdini<'a> {
             self.facts(edge.to, |dims| edge.from != edge.to || edge.updates.0.keys().any(|d| dims.contains(d)));
         let broken = Some(!edge.updates.apply(&Formula::all(at_risk))).filter(|f| f.as_constant() != Some(false))?;
         query.extend([edge.guard.clone(), broken]);
+        let system = self.flow.system;
         let prover = self.model(edge.from, &query)?;
-        let mut state = prover.state();
+        let mut state = prover.state(system);
         edge.take(&mut state, |dim| Some(prover.value(dim)));
         Some(state)
     }

@@ -103,7 +103,7 @@ pub fn guess(question: &Question<'_>) -> Option<Answer> {
 fn conclude(question: &Question, effort: u64) -> Option<Answer> {
     let Question { system, bad, known } = question;
     let open = Formula::all([&system.restrict, known, bad].map(Formula::clone));
-    if budget::attempt(effort * FIRST_GUESS, || satisfy(system, &open).is_none())? {
+    if budget::attempt(effort * FIRST_GUESS, || satisfy(*system, &open).is_none())? {
         return Some(Answer::Safe(Formula::constant(true)));
     }
     budget::attempt(effort * FIRST_SEARCH, || search(question))?

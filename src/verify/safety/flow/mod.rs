@@ -196,7 +196,7 @@ impl<'a> Flow<'a> {
         let system = self.system;
         let mut prover = Prover::new(system);
         let starts = prover.can_hold([&system.initial, &system.restrict, &self.at(place), &start]);
-        let mut run = Run::starting_at(starts.then(|| prover.state())?);
+        let mut run = Run::starting_at(starts.then(|| prover.state(system))?);
         for (edge, states) in steps {
             let Edge { action, to, .. } = self.edges[edge];
             let target = Formula::all([self.at(to), states, system.restrict.clone()]);

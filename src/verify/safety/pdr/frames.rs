@@ -260,7 +260,7 @@ impl<'a> Frames<'a> {
                         Err(Entry::Initially) => continue,
                         Err(Entry::Along(edge)) => {
                             let from = self.flow.edges[edge].from;
-                            (from, self.sites[from].prover.state())
+                            (from, self.sites[from].prover.state(self.flow.system))
                         }
                     },
                 };
