@@ -45,6 +45,10 @@ impl Constraint {
         Constraint::non_negative((right - left).plus(-1))
     }
 
+    pub fn between(dim: Dim, [least, most]: [Int; 2]) -> [Constraint; 2] {
+        [Linear::dim(dim).plus(-least), (-&Linear::dim(dim)).plus(most)].map(Constraint::non_negative)
+    }
+
     /// The same relation on another term.
     pub fn with_term(&self, term: Linear) -> Constraint {
         Constraint { relation: self.relation.clone(), term }

@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{Formula, Node, Sort, System, Var};
-use crate::presburger::{Int, Linear, Polyhedron};
+use crate::presburger::{Constraint, Dim, Int, Linear, Polyhedron};
 
 /// Each bit has three adjacent levels: its current value, its next value and a spare.
 pub(super) const COPIES: u32 = 3;
@@ -40,6 +40,7 @@ impl Layout {
         let mut spans = spans(system, bounds, widest);
         if spans.iter().zip(&system.variables).any(|(span, variable)| span.is_some() && variable.sort == Sort::Integer)
         {
+            bound_inputs(system, &mut spans, widest);
             let formulas = system
                 .actions
                 .iter()
@@ -117,6 +118,40 @@ fn spans(system: &System, bounds: &Formula, widest: usize) -> Vec<Option<(Int, I
         }
     };
     system.vars().map(span).collect()
+}
+
+/// Gives a span to each integer input that its actions confine, as they do the quotient of a bounded term.
+fn bound_inputs(system: &System, spans: &mut [Option<(Int, Int)>], widest: usize) {
+    let is_open = |dim: &Dim| system.is_input(Var::of(*dim)) && spans[Var::of(*dim).index()].is_none();
+    let open = system.vars().map(Var::now).filter(is_open).collect_vec();
+    if open.is_empty() {
+        return;
+    }
+    let range = |dim: Dim| {
+        let (least, span) = spans[Var::of(dim).index()].as_ref()?;
+        Some(Constraint::between(dim, [least.clone(), least + span]))
+    };
+    let mut ends = FxHashMap::<Dim, Option<(Int, Int)>>::default();
+    for action in &system.actions {
+        let is_usable = |c: &Constraint| {
+            c.term.dims().any(|dim| is_open(&dim)) && c.term.dims().all(|dim| is_open(&dim) || range(dim).is_some())
+        };
+        let stated = action.formula.conjuncts().into_iter().filter_map(Formula::as_constraint).filter(is_usable);
+        let stated = stated.collect_vec();
+        let ranges = stated.iter().flat_map(|c| c.term.dims()).unique().filter_map(range).flatten().collect_vec();
+        let Some(steps) = Polyhedron::new(stated.into_iter().chain(ranges)) else { continue };
+        for dim in action.formula.dims().into_iter().filter(is_open) {
+            let own = || Some((steps.lower_bound(&Linear::dim(dim))?, steps.upper_bound(&Linear::dim(dim))?));
+            let so_far = ends.entry(dim).or_insert_with(own);
+            *so_far = so_far.take().and_then(|(a, b)| own().map(|(c, d)| (a.min(c), b.max(d))));
+        }
+    }
+    for dim in open {
+        // One value will do for an input that no step reads.
+        let span =
+            ends.remove(&dim).unwrap_or(Some(Default::default())).map(|(least, most)| (least.clone(), most - least));
+        spans[Var::of(dim).index()] = span.filter(|(_, span)| width(span) <= widest);
+    }
 }
 
 /// The variables that have bits, as the actions first mention them; then each is drawn to the

@@ -2,6 +2,7 @@
 
 mod confirm;
 pub mod conserved;
+pub mod digits;
 mod label;
 pub mod lint;
 mod parameters;

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::Verifier;
 use super::safety::{Question, certify};
 use crate::model::{Formula, Node, Var};
-use crate::presburger::{Constraint, Int, Linear, Relation};
+use crate::presburger::{Constraint, Int, Relation};
 
 /// For each integer that is not yet bounded, the widest range written for its next value, if that is inductive.
 pub fn written_ranges(verifier: &Verifier) -> Formula {
@@ -27,9 +27,9 @@ pub fn written_ranges(verifier: &Verifier) -> Formula {
         return Formula::default();
     };
     let question = Question { system, bad: Formula::constant(false), known: verifier.known.clone() };
-    let claims = ranges.into_iter().filter(|(var, _)| layout.is_numeric(*var)).map(|(var, (low, high))| {
-        let value = Linear::dim(var.now());
-        Formula::all([(-&value).plus(high), value.plus(-low)].map(|term| Constraint::non_negative(term).into()))
-    });
+    let claims = ranges
+        .into_iter()
+        .filter(|(var, _)| layout.is_numeric(*var))
+        .map(|(var, (low, high))| Formula::all(Constraint::between(var.now(), [low, high]).map(Formula::from)));
     Formula::all(claims.filter(|claim| certify(&question, claim)))
 }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 
+use super::digits::Digits;
 use super::race::{Lane, race};
 use super::safety::{self, Answer, Induction};
 use super::{confirm, conserved, parameters, ranges, temporal, undecided};
@@ -140,6 +141,12 @@ impl Verifier {
         self.known = self.known.clone().and(control.unwrap_or_default());
     }
 
+    pub(super) fn in_digits(&self, digits: &Digits) -> Verifier {
+        let system = Arc::clone(&digits.system);
+        let known = digits.rewritten(&self.known).and(conserved::invariants(&system, FACT_WORK / 10));
+        Verifier { system, options: Options { proofs: false, ..self.options }, known }
+    }
+
     pub(super) fn layout(&self, observed: &[Formula], widest: usize) -> Layout {
         Layout::new(&self.system, &self.system.restrict.clone().and(self.known.clone()), observed, widest)
     }
@@ -176,7 +183,7 @@ impl Verifier {
             Some(bad) => Some(self.clone().conclude(self.reach(bad.clone(), Some(work))?, bad)),
             None => {
                 let mut last = None;
-                temporal::decide(self, &[formula], Some(work), |_, decision| last = Some(decision));
+                temporal::escalate(self, &[formula], Some(work), |_, decision| last = Some(decision));
                 last.filter(Decision::is_settled)
             }
         }
@@ -276,7 +283,7 @@ impl Verifier {
             }
             Job::Temporal(open) => {
                 let formulas: Vec<_> = open.iter().map(|&at| &properties[at].formula).collect();
-                temporal::decide(self, &formulas, None, |at, decision| post(open[at], decision));
+                temporal::decide(self, &formulas, |at, decision| post(open[at], decision));
             }
         }
     }

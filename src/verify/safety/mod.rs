@@ -3,6 +3,7 @@
 mod candidates;
 mod certify;
 mod cover;
+mod digits;
 mod enumerate;
 pub mod fixpoint;
 mod flow;
@@ -15,6 +16,7 @@ mod unroll;
 pub use candidates::guess;
 pub use certify::{Induction, certify};
 pub use cover::cover;
+pub use digits::in_digits;
 pub use enumerate::enumerate;
 pub use pdr::pdr;
 pub(super) use portfolio::{checked, decide};

@@ -1,7 +1,9 @@
 //! The race of all strategies for one question.
 
 use super::certify::induction;
-use super::{Answer, Question, Strategy, certify, cover, enumerate, fixpoint, guess, pdr, scout, slice, unroll};
+use super::{
+    Answer, Question, Strategy, certify, cover, enumerate, fixpoint, guess, in_digits, pdr, scout, slice, unroll,
+};
 use crate::budget::{self, MILLISECOND};
 use crate::model::{Formula, Leg};
 use crate::verify::Verifier;
@@ -20,6 +22,8 @@ const STRATEGIES: &[(&str, Strategy, u64)] = &[
     ("slice", slice, 1),
     ("binary", fixpoint::refine_in_binary, 1),
     ("scout", scout, 2),
+    ("fixpoints in digits", |question| in_digits(question, fixpoint::refine), 2),
+    ("guess in digits", |question| in_digits(question, guess), 2),
 ];
 
 /// `first` is the work for plain induction, which often answers in less time than a race takes to start.

@@ -97,16 +97,17 @@ impl Symbolic<'_> {
             tested.extend(self.transitions.iter().flat_map(|t| {
                 t.numbers.shadow(Var::is_next).constraints().iter().flat_map(inequalities).collect_vec()
             }));
-            // Which of two integers is the greater often decides which one ranks a loop.
-            let few = self.encoding.layout.numeric().collect_vec();
-            let pairs = few.iter().filter(|_| few.len() <= 3).array_combinations();
-            tested.extend(pairs.map(|[a, b]| Constraint::at_most(&Linear::dim(a.now()), &Linear::dim(b.now()))));
-            let comparisons: Vec<_> = tested.iter().map(|c| c.clone().max(opposite(c))).unique().collect();
-
             let everything = Atom::new(self.encoding.diagrams.constant(true), Polyhedron::universe());
             let results =
                 self.transitions.iter().flat_map(|t| t.image(Direction::Forward, &everything)).map(|atom| atom.numbers);
             let results = results.flat_map(|numbers| numbers.constraints().iter().flat_map(inequalities).collect_vec());
+            let results = results.collect_vec();
+            // Which of two integers is the greater, or is so after some step, often decides which one ranks a loop.
+            let few = self.encoding.layout.numeric().collect_vec();
+            let pairs = few.iter().filter(|_| few.len() <= 3).array_combinations();
+            tested.extend(pairs.map(|[a, b]| Constraint::at_most(&Linear::dim(a.now()), &Linear::dim(b.now()))));
+            tested.extend(results.iter().filter(|c| few.len() <= 3 && c.term.terms().len() > 1).cloned());
+            let comparisons: Vec<_> = tested.iter().map(|c| c.clone().max(opposite(c))).unique().collect();
             let both_sides = comparisons.iter().flat_map(|c| [c.clone(), opposite(c)]);
             let thresholds =
                 both_sides.chain(results).chain(written(&mut [&system.initial].into_iter())).unique().collect();

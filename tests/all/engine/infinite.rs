@@ -45,6 +45,10 @@ fn widening_keeps_the_phases_of_a_loop_apart() {
 #[test]
 fn ranking_functions_prove_that_loops_end() {
     holds("integer x, y; main: x > y and x' < x; spec: AF(x <= y);");
+    holds(
+        "integer x, y; a: x > 0 and y > 0 and x' = x - 1 and y' = x; b: x > 0 and y > 0 and x' = y - 2 and y' = x + 1;
+         main: a | b; spec: AF(x <= 0 or y <= 0);",
+    );
     holds("integer x, y; main: x > 0 and x' = x + y and y' = y - 1; spec: AF(x <= 0);");
     holds(
         "integer x, y; a: y > 0 and y' = y - 1; b: y <= 0 and x > 0 and x' = x - 1 and y' >= 0; main: a | b;

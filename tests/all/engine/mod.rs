@@ -1,5 +1,6 @@
 //! The fixpoint engine on composite sets: against enumeration, and on infinite systems with known answers.
 
+mod digits;
 mod enumerated;
 mod finite;
 mod infinite;
