@@ -4,9 +4,22 @@
 //! other, its remaining constraints are tilted about their edge in that layer until they hold: `x = 0, y <= 0` next to
 //! `x >= 1, y <= x` gives `y <= x`. The candidate is the union if all of it outside one lies inside the other.
 
+use std::cell::RefCell;
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
 use super::Polyhedron;
 use crate::budget;
 use crate::presburger::{Constraint, Int, Linear};
+
+const REMEMBERED: usize = 1 << 16;
+
+thread_local! {
+    /// Hashes of pairs that did not merge, since a fixpoint meets the same ones again and again.
+    /// A collision only leaves two pieces apart.
+    static FAILURES: RefCell<Vec<u64>> = RefCell::new(vec![0; REMEMBERED]);
+}
 
 /// The constraints of one polyhedron, as the other sees them.
 #[derive(Default)]
@@ -32,6 +45,20 @@ impl Polyhedron {
         if self.subset_of(other) {
             return Some(other.clone());
         }
+        let pair = FxBuildHasher.hash_one((self, other));
+        let slot = (pair % REMEMBERED as u64) as usize;
+        if FAILURES.with_borrow(|failures| failures[slot] == pair) {
+            return None;
+        }
+        let union = self.joined(other, is_dense);
+        if union.is_none() {
+            FAILURES.with_borrow_mut(|failures| failures[slot] = pair);
+        }
+        union
+    }
+
+    /// The same, where neither holds the other.
+    fn joined(&self, other: &Polyhedron, is_dense: bool) -> Option<Polyhedron> {
         let (mut wide, mut flat) = (self.simplified(), other.simplified());
         if wide.parts().equalities.len() > flat.parts().equalities.len() {
             std::mem::swap(&mut wide, &mut flat);
