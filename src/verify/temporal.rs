@@ -1,18 +1,12 @@
 //! Any property, by fixpoints on composite sets at growing effort.
 
-use std::cell::OnceCell;
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-use itertools::Itertools;
-
-use super::digits::Digits;
 use super::symbolic::{Setting, Symbolic};
 use super::verifier::within;
 use super::{Decision, Engine, Example, Labelling, Tail, Verifier, Witness};
-use crate::budget::{self, MILLISECOND};
 use crate::logic::{Paths, Temporal};
-use crate::model::{Claim, Condition, Formula, Proof, Response, Run, RunEnding, System};
+use crate::model::{Claim, Condition, Formula, Proof, Response, Run, RunEnding};
 use crate::outcome::Verdict;
 
 /// By default an integer goes into BDDs if it has at most this many bits.
@@ -25,11 +19,7 @@ const FIRST_EFFORTS: u32 = 6;
 const SIDE_EFFORT: u32 = 5;
 /// Large BDDs take far longer than their counted work.
 const WHOLE_TABLE_TIME: Duration = Duration::from_secs(1);
-/// For each of the two forms of a system that divides.
-const FIRST_TURN: u64 = 20 * MILLISECOND;
-/// Only the original form gives a proof.
-const FIRST_TURN_FOR_PROOFS: u64 = 1000 * MILLISECOND;
-const NOT_REPLAYED: &str = "a counterexample was found but did not replay";
+pub const NOT_REPLAYED: &str = "a counterexample was found but did not replay";
 
 type Property = Temporal<Condition>;
 
@@ -57,54 +47,8 @@ impl Verifier {
     }
 }
 
-/// Reports on each formula until all are settled. A system that divides takes turns with its form in [`Digits`].
-pub fn decide(verifier: &Verifier, formulas: &[&Property], mut report: impl FnMut(usize, Decision)) {
-    let digits = (verifier.options.engine == Engine::Auto)
-        .then(|| Digits::of(&verifier.system, &verifier.known, &observed(formulas)));
-    let Some(digits) = digits.flatten() else { return escalate(verifier, formulas, None, report) };
-    let first_turn = if verifier.options.proofs { FIRST_TURN_FOR_PROOFS } else { FIRST_TURN };
-    let split = OnceCell::new();
-    let mut open: BTreeMap<usize, &Property> = formulas.iter().copied().enumerate().collect();
-    for (round, is_split) in (0..).cartesian_product([false, true]) {
-        let (positions, asked): (Vec<usize>, Vec<&Property>) = open.iter().map(|(at, formula)| (*at, *formula)).unzip();
-        if asked.is_empty() {
-            return;
-        }
-        let mut post = |at: usize, decision: Decision| {
-            if decision.is_settled() {
-                open.remove(&positions[at]);
-            }
-            report(positions[at], decision);
-        };
-        budget::attempt(first_turn.saturating_mul(4u64.saturating_pow(round)), || match is_split {
-            false => escalate(verifier, &asked, None, post),
-            true => {
-                let split = split.get_or_init(|| verifier.in_digits(&digits));
-                let rewritten =
-                    |atom: &Condition| Condition { formula: digits.rewritten(&atom.formula), ..atom.clone() };
-                let asked = asked.iter().map(|formula| formula.map(&mut &rewritten)).collect_vec();
-                escalate(split, &asked.iter().collect_vec(), None, |at, decision| {
-                    post(at, restored(&digits, &verifier.system, decision));
-                });
-            }
-        });
-    }
-}
-
-/// Ranking functions of the digits are no terms of the whole numbers, so the proof is lost.
-fn restored(digits: &Digits, whole: &System, decision: Decision) -> Decision {
-    let Some(run) = decision.run else { return Decision::new(decision.verdict) };
-    let run = digits.restored_run(&run).filter(|run| whole.replays(run));
-    run.map_or_else(|| Decision::new(Verdict::unknown(NOT_REPLAYED)), Decision::violated)
-}
-
 /// Reports on each formula until all are settled, or one fixpoint would get more than `work`.
-pub fn escalate(
-    verifier: &Verifier,
-    formulas: &[&Property],
-    work: Option<u64>,
-    mut report: impl FnMut(usize, Decision),
-) {
+pub fn decide(verifier: &Verifier, formulas: &[&Property], work: Option<u64>, mut report: impl FnMut(usize, Decision)) {
     let observed = observed(formulas);
     let auto = verifier.options.engine == Engine::Auto;
     let ask = |bad: Formula, work: u64| verifier.reach(bad, Some(work));

@@ -183,7 +183,7 @@ impl Verifier {
             Some(bad) => Some(self.clone().conclude(self.reach(bad.clone(), Some(work))?, bad)),
             None => {
                 let mut last = None;
-                temporal::escalate(self, &[formula], Some(work), |_, decision| last = Some(decision));
+                temporal::decide(self, &[formula], Some(work), |_, decision| last = Some(decision));
                 last.filter(Decision::is_settled)
             }
         }
@@ -283,7 +283,12 @@ impl Verifier {
             }
             Job::Temporal(open) => {
                 let formulas: Vec<_> = open.iter().map(|&at| &properties[at].formula).collect();
-                temporal::decide(self, &formulas, |at, decision| post(open[at], decision));
+                let post = |at: usize, decision| post(open[at], decision);
+                let digits = || Digits::of(&self.system, &self.known, &temporal::observed(&formulas));
+                match (self.options.engine == Engine::Auto).then(digits).flatten() {
+                    Some(digits) => digits.decide(self, &formulas, post),
+                    None => temporal::decide(self, &formulas, None, post),
+                }
             }
         }
     }

@@ -5,6 +5,7 @@
 
 mod restore;
 mod rewrite;
+mod turns;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
