@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 
 use itertools::Itertools;
+use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
 use super::cases::{Case, Cases};
@@ -16,6 +17,8 @@ use crate::presburger::{Constraint, Dim, Int, Linear, Polyhedron};
 const MOST_LOWERINGS: usize = 4;
 /// Each step that writes a variable must look at all its terms, so there are at most this many from guards.
 const MOST_TERMS: usize = 16;
+/// In constraints. A narrower case stays whole, since floors may rule it out through any of its parts.
+const WIDE_CASE: usize = 64;
 
 /// `term >= least` in every reachable state.
 pub struct Floor {
@@ -45,14 +48,15 @@ struct Floors {
 pub fn floors(cases: &Cases) -> Vec<Floor> {
     let mut floors = Floors::candidates(cases);
     let mut readers: FxHashMap<usize, Vec<usize>> = FxHashMap::default();
-    let relevant = cases.steps.iter().map(|case| floors.relevant_to(case)).collect_vec();
+    let steps = cases.steps.iter().flat_map(|case| floors.pieces(case)).collect_vec();
+    let relevant = steps.iter().map(|case| floors.relevant_to(case)).collect_vec();
     for (case, used) in relevant.iter().enumerate() {
         used.iter().for_each(|&floor| readers.entry(floor).or_default().push(case));
     }
-    let (mut pending, mut is_pending): (VecDeque<_>, Vec<_>) = (0..cases.steps.len()).map(|at| (at, true)).unzip();
+    let (mut pending, mut is_pending): (VecDeque<_>, Vec<_>) = (0..steps.len()).map(|at| (at, true)).unzip();
     while let Some(at) = pending.pop_front() {
         is_pending[at] = false;
-        for lowered in floors.lower(&cases.steps[at], &relevant[at]) {
+        for lowered in floors.lower(&steps[at], &relevant[at]) {
             pending.extend(readers[&lowered].iter().filter(|&&case| !std::mem::replace(&mut is_pending[case], true)));
         }
     }
@@ -108,6 +112,28 @@ impl Floors {
         term.dims().for_each(|dim| self.by_dim.entry(dim).or_default().push(self.all.len()));
         self.all.push(Floor { term: term.clone().plus(-&term.constant), least: None, given: None, lowerings: 0 });
         self.all.last_mut()
+    }
+
+    /// A wide case as its independent parts, so that a floor that sinks does not bring up the whole again.
+    /// What the terms of one floor become is said in one part.
+    fn pieces(&self, case: &Case) -> Vec<Case> {
+        let constraints = case.steps.constraints();
+        if constraints.len() <= WIDE_CASE {
+            return vec![case.clone()];
+        }
+        let outcomes = self.relevant_to(case).into_iter().map(|at| case.after(&self.all[at].term)).collect_vec();
+        let terms = || constraints.iter().map(|c| &c.term).chain(&outcomes);
+        let last = terms().flat_map(Linear::dims).chain(case.written.iter().map(|dim| dim + 1)).max().unwrap_or(0);
+        let mut links = UnionFind::new(last as usize + 1);
+        terms().flat_map(|term| term.dims().tuple_windows()).for_each(|(a, b)| _ = links.union(a, b));
+        let mut parts =
+            constraints.iter().cloned().into_group_map_by(|c| c.term.dims().next().map(|dim| links.find(dim)));
+        let written = case.written.iter().copied().into_group_map_by(|dim| links.find(dim + 1));
+        let piece = |(root, written)| {
+            let steps = Polyhedron::new(parts.remove(&Some(root)).unwrap_or_default());
+            Case { steps: steps.expect("the whole has a point"), written }
+        };
+        written.into_iter().sorted().map(piece).collect()
     }
 
     fn relevant_to(&self, case: &Case) -> Vec<usize> {

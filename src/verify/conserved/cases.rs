@@ -20,6 +20,7 @@ const MOST_CASES: usize = 128;
 const SPLIT_WORK: u64 = 25 * budget::MILLISECOND;
 
 /// One alternative of an action.
+#[derive(Clone)]
 pub struct Case {
     pub steps: Polyhedron,
     /// The current dimensions of what it may change, sorted. Each next dimension is one higher.

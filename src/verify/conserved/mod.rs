@@ -114,6 +114,18 @@ mod tests {
         );
     }
 
+    #[test]
+    fn the_floors_of_a_shift_register_take_little_work() {
+        let (length, now, next) = (1000, |var| Linear::dim(Var(var).now()), |var| Linear::dim(Var(var).next()));
+        let shifts = (1..length).map(|var| Constraint::equal(&next(var), &now(var - 1)));
+        let action = Formula::all(shifts.chain([Constraint::non_negative(next(0))]).map(Formula::from));
+        let initial = Formula::all((0..length).map(|var| Constraint::zero(now(var)).into()));
+        let found =
+            invariants(&system(vec![Sort::Integer; length as usize], initial, [action]), 50 * budget::MILLISECOND);
+        let last = Var(length - 1).now();
+        assert!(found.holds_at(Int::from) && !found.holds_at(|dim| -Int::from(dim == last)));
+    }
+
     /// Over two integers, a boolean and a variable with three values.
     fn random_formula(random: &mut Rng, atoms: &[&str], next: u32, depth: usize) -> Formula {
         let mut part = || random_formula(random, atoms, next, depth.saturating_sub(1));
