@@ -18,6 +18,7 @@ from families.action_language import (
     act_pipeline,
     act_properties,
     act_ring,
+    act_ring_buffer,
     act_shift,
     act_swap,
 )
@@ -65,6 +66,7 @@ JOBS: list[tuple[str, str, Callable[[int], str], int, list[str]]] = [
     ("elements of an array", "act", act_array, 100, ["check", "simulate"]),
     ("processes with a lock", "act", act_instances, 300, ["check"]),
     ("stages of a shift register", "act", act_shift, 100, ["check"]),
+    ("slots of a ring buffer", "act", act_ring_buffer, 1000, ["check"]),
     ("arguments of max", "act", act_maximum, 20, ["check"]),
     ("values that swap", "act", act_swap, 60, ["check"]),
     ("pairs of properties", "act", act_properties, 50, ["check"]),

@@ -108,3 +108,13 @@ def act_swap(n: int) -> str:
     """Two variables of n values swap."""
     values = each(n, lambda i: f"v{i}", ", ")
     return act(f"enumerated e, f {{{values}}}; initial: e = v0 and f = v1; main: e' = f and f' = e; spec: AG(e != f);")
+
+
+def act_ring_buffer(n: int) -> str:
+    """Two indices go round n slots."""
+    return act(
+        "integer head, tail; initial: head = 0 and tail = 0; main: put | get;",
+        f"put: (tail + 1) % {n} != head and tail' = (tail + 1) % {n};",
+        f"get: head != tail and head' = (head + 1) % {n};",
+        "spec drains: AG(EF(head = tail)); spec wraps: AG(AF(head = 0));",
+    )

@@ -75,3 +75,29 @@ fn digit_by_digit(constraint: &Constraint, base: &Int, range: impl Fn(Dim) -> Op
     let beyond = constraint.is_inequality().then(|| Constraint::non_negative(high.clone().plus(-enough)).into());
     (cases.len() <= MOST_CARRIES).then(|| Formula::any(beyond.into_iter().chain(cases)))
 }
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+
+    #[test]
+    fn a_comparison_digit_by_digit_holds_at_the_same_points() {
+        let (mut random, mut split) = (Rng::with_seed(1), 0);
+        let range = |dim: Dim| (dim > 0).then(|| [0, 4].map(Int::from));
+        for _ in 0..500 {
+            let factors = [5 * random.i32(-2..3), random.i32(-2..3), random.i32(-1..2), random.i32(-1..6)];
+            let term = Linear::new((0..).zip(factors.map(Int::from)), random.i32(-12..13).into());
+            let relations = [Relation::Zero, Relation::NonNegative, Relation::MultipleOf(5.into())];
+            let constraint = Constraint { relation: random.choice(relations).unwrap(), term };
+            let Some(cases) = digit_by_digit(&constraint, &5.into(), range) else { continue };
+            for point in [-6..7, 0..5, 0..5, 0..5].into_iter().multi_cartesian_product() {
+                let value = |dim: Dim| Int::from(point[dim as usize]);
+                assert_eq!(cases.holds_at(value), constraint.holds_at(value), "{constraint:?} at {point:?}");
+            }
+            split += 1;
+        }
+        assert!(split > 200, "{split}");
+    }
+}
