@@ -83,6 +83,10 @@ impl Layout {
         Layout { codes, owners }
     }
 
+    pub fn bits(&self) -> usize {
+        self.owners.len()
+    }
+
     pub fn levels(&self) -> u32 {
         self.owners.len() as u32 * COPIES
     }

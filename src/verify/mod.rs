@@ -12,6 +12,7 @@ pub mod ranking;
 pub mod safety;
 mod symbolic;
 mod temporal;
+mod turns;
 mod undecided;
 mod verifier;
 mod witness;

@@ -13,8 +13,6 @@ use crate::outcome::Verdict;
 pub const NARROW_BITS: usize = 6;
 /// Where polyhedra fail, integers of up to this many bits are tried in BDDs too.
 pub const WIDE_BITS: usize = 12;
-/// The effort at which the other layout first gets a turn; each further turn goes one higher.
-const FIRST_EFFORTS: u32 = 6;
 /// The effort spent on what only adds to a verdict.
 const SIDE_EFFORT: u32 = 5;
 /// Large BDDs take far longer than their counted work.
@@ -52,40 +50,24 @@ pub fn decide(verifier: &Verifier, formulas: &[&Property], work: Option<u64>, mu
     let observed = observed(formulas);
     let auto = verifier.options.engine == Engine::Auto;
     let ask = |bad: Formula, work: u64| verifier.reach(bad, Some(work));
-    let mut layouts = vec![verifier.layout(&observed, verifier.options.engine.widest())];
-    if auto && work.is_none() && !layouts[0].is_finite() {
-        layouts.extend(Some(verifier.layout(&observed, 64)).filter(|wide| wide.is_finite()));
-    }
+    let layout = &verifier.layout(&observed, verifier.options.engine.widest());
+    let Verifier { system, known, .. } = verifier;
     let mut open: Vec<usize> = (0..formulas.len()).collect();
-    let first_efforts = if layouts.len() > 1 { FIRST_EFFORTS } else { u32::MAX };
-    for (last_effort, layout) in (first_efforts..=u32::MAX).zip(layouts.iter().cycle()) {
-        let setting = Setting {
-            system: &verifier.system,
-            layout,
-            known: &verifier.known,
-            observed: &observed,
-            oracle: auto.then_some(&ask),
-        };
-        let finished = setting.explore(|space| {
-            space.escalate(last_effort, |space| {
-                open.retain(|&at| {
-                    let Some(decision) =
-                        space.attempt_each(fixpoints(formulas[at]), || judge(verifier, space, formulas[at]))
-                    else {
-                        return true;
-                    };
-                    tracing::info!(effort = space.effort(), "{}: {}", formulas[at], decision.verdict.word());
-                    let is_open = !decision.is_settled();
-                    report(at, decision);
-                    is_open
-                });
-                (open.is_empty() || work.is_some_and(|work| space.allowance() > work)).then_some(())
-            })
-        });
-        if finished.is_some() {
-            return;
-        }
-    }
+    Setting { system, layout, known, observed: &observed, oracle: auto.then_some(&ask) }.explore(|space| {
+        space.escalate(u32::MAX, |space| {
+            open.retain(|&at| {
+                let formula = formulas[at];
+                let Some(decision) = space.attempt_each(fixpoints(formula), || judge(verifier, space, formula)) else {
+                    return true;
+                };
+                tracing::info!(effort = space.effort(), "{formula}: {}", decision.verdict.word());
+                let is_open = !decision.is_settled();
+                report(at, decision);
+                is_open
+            });
+            (open.is_empty() || work.is_some_and(|work| space.allowance() > work)).then_some(())
+        })
+    });
 }
 
 /// How many fixpoints it takes to evaluate.

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::digits::Digits;
 use super::race::{Lane, race};
 use super::safety::{self, Answer, Induction};
-use super::{confirm, conserved, parameters, ranges, temporal, undecided};
+use super::{confirm, conserved, parameters, ranges, temporal, turns, undecided};
 use crate::budget::{self, Budget, MILLISECOND, Stop};
 use crate::logic::Temporal;
 use crate::model::{Claim, Condition, Formula, Proof, Property, Run, System, pinned};
@@ -283,12 +283,7 @@ impl Verifier {
             }
             Job::Temporal(open) => {
                 let formulas: Vec<_> = open.iter().map(|&at| &properties[at].formula).collect();
-                let post = |at: usize, decision| post(open[at], decision);
-                let digits = || Digits::of(&self.system, &self.known, &temporal::observed(&formulas));
-                match (self.options.engine == Engine::Auto).then(digits).flatten() {
-                    Some(digits) => digits.decide(self, &formulas, post),
-                    None => temporal::decide(self, &formulas, None, post),
-                }
+                turns::decide(self, &formulas, |at, decision| post(open[at], decision));
             }
         }
     }

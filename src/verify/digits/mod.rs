@@ -5,7 +5,6 @@
 
 mod restore;
 mod rewrite;
-mod turns;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

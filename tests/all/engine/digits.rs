@@ -71,7 +71,7 @@ fn the_digits_give_the_verdicts_and_runs_of_the_whole_numbers() {
 }
 
 #[test]
-fn ring_buffers_and_timers_of_large_periods_are_decided() {
+fn ring_buffers_timers_and_filters_are_decided() {
     let verdicts = |items: &str| {
         let (system, properties) = read(items);
         decide(&system, &properties, Options::default()).iter().map(|decision| decision.verdict.word()).join(" ")
@@ -83,4 +83,7 @@ fn ring_buffers_and_timers_of_large_periods_are_decided() {
         main: t' = t + 1 and (t % 600 < 300 and l' = l + 1 or t % 600 >= 300 and l' = l - 1);
         spec: AG(t % 600 = 0 => l = 0); spec: AG(l < 300); spec: AG(AF(t % 600 = 0));";
     assert_eq!(verdicts(wave), "holds violated holds");
+    let filter = "integer y, u; initial: y = 0 and u = 0; main: 0 <= u' <= 1023 and y' = (7 * y + u) / 8;
+        spec: AG(EF(y = 0)); spec: AG(EF(y = 1020));";
+    assert_eq!(verdicts(filter), "holds violated");
 }
