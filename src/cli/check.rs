@@ -119,7 +119,7 @@ impl Check {
             engine: self.engine,
             threads: self.limits.threads(),
             explain: self.explain,
-            proofs: self.certificate.is_some() || self.pictures.report.is_some(),
+            proofs: self.certificate.is_some() || self.pictures.report.is_some() || self.format == Format::Smt,
             ..Options::default()
         };
         self.markov.suit(kind)?;

@@ -209,6 +209,17 @@ fn the_model_names_every_predicate_as_it_was_declared() {
 }
 
 #[test]
+fn every_engine_gives_a_model() {
+    let text =
+        "(declare-fun p (Int) Bool) (assert (p 0)) (assert (forall ((x Int)) (=> (and (p x) (< x 9)) (p (+ x 1)))))
+        (assert (not (p 10))) (check-sat) (get-model)";
+    for engine in ["auto", "composite", "bdd"] {
+        let ran = check(("test.smt2", text), &["--format=smt", "--engine", engine]);
+        assert!(ran.out.contains("(define-fun p "), "{engine}: {}{}", ran.out, ran.err);
+    }
+}
+
+#[test]
 fn what_is_outside_the_fragment_is_refused_by_name() {
     let clause = |formula: &str| format!("(assert (forall ((x Int) (y Int)) {formula}))");
     let squares = "(let ((x (* x x))) ".repeat(30);
