@@ -18,6 +18,8 @@ use crate::source::Diagnostic;
 
 /// For each property over unbounded integers, when the run has no deadline.
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
+/// For the witness and the table of such a property.
+const ILLUSTRATION_TIME: Duration = Duration::from_secs(5);
 /// Every job gets this long before any gets more.
 const FIRST_SLICE: Duration = Duration::from_millis(500);
 const NET_WORK: u64 = 1000 * MILLISECOND;
@@ -135,7 +137,7 @@ impl Verifier {
         // On a thread of its own, since one operation on BDDs can take any time.
         let system = Arc::clone(&self.system);
         let job = Box::new(move || budget::attempt(CONTROL_WORK, || safety::control_states(&system)));
-        let time = Budget::current().deadline().map(|deadline| deadline.saturating_duration_since(Instant::now()) / 3);
+        let time = time_left().map(|left| left / 3);
         let learn = || race(vec![Lane { name: "control", share: 1, job }], 1, None);
         let control = within(Some(time.unwrap_or(CONTROL_TIME).min(CONTROL_TIME)), learn).ok().flatten();
         self.known = self.known.clone().and(control.unwrap_or_default());
@@ -235,8 +237,20 @@ impl Verifier {
             } else if decision.verdict == Verdict::Violated {
                 parameters::sharpen(self, &property.formula, decision);
             }
-            temporal::illustrate(self, &property.formula, decision);
+            self.illustrate(&property.formula, decision, properties.len() - at);
             report(at, decision);
+        }
+    }
+
+    /// Adds the witness and the table that the options ask for, in a share of the time of `waiting` properties.
+    fn illustrate(&self, formula: &Temporal<Condition>, decision: &mut Decision, waiting: usize) {
+        if !self.options.explain && !self.options.witnesses {
+            return;
+        }
+        let share = time_left().map(|left| left * 9 / 10 / waiting as u32);
+        let limit = (!self.layout(&[], usize::MAX).is_finite()).then_some(ILLUSTRATION_TIME);
+        if within(share.into_iter().chain(limit).min(), || temporal::illustrate(self, formula, decision)).is_err() {
+            decision.notes.push("time ran out on the witness or the table of subformulas".to_owned());
         }
     }
 
@@ -261,7 +275,7 @@ impl Verifier {
 
     /// A job's part of the time that `waiting`, itself among them, have left, if there is a deadline.
     fn share(job: &Job, waiting: &[Job]) -> Option<Duration> {
-        let left = Budget::current().deadline()?.saturating_duration_since(Instant::now());
+        let left = time_left()?;
         let total: usize = waiting.iter().map(|job| job.properties().len()).sum();
         Some(left / total as u32 * job.properties().len() as u32)
     }
@@ -299,6 +313,10 @@ impl Verifier {
         }
         Decision { proof: Some(Proof { invariant, claim: Claim::Never(bad) }), ..Decision::new(Verdict::Holds) }
     }
+}
+
+fn time_left() -> Option<Duration> {
+    Some(Budget::current().deadline()?.saturating_duration_since(Instant::now()))
 }
 
 /// Runs `job` for at most `time`.

@@ -122,3 +122,10 @@ fn an_event_table_has_many_rows() {
     let verdicts = Desk::with("a.md", &text).verdicts("a.md --spec 'AG(O < 300)' --spec 'AG(O < 299)'");
     assert_eq!(verdicts, "spec1 holds, spec2 violated");
 }
+
+#[test]
+fn a_table_that_takes_too_long_leaves_its_verdict_and_a_note() {
+    let text = "module main() integer x; initial: x = 0; main: x' = x + 1; spec: AG(AF(x % 100000 != 7)); endmodule";
+    let ran = Desk::with("a.act", text).run("alv check a.act --explain --timeout 4");
+    assert!(ran.status == 0 && (ran.out.contains("time ran out") || ran.out.contains("too large")), "{}", ran.out);
+}
