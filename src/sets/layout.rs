@@ -135,6 +135,7 @@ fn bound_inputs(system: &System, spans: &mut [Option<(Int, Int)>], widest: usize
         let (least, span) = spans[Var::of(dim).index()].as_ref()?;
         Some(Constraint::between(dim, [least.clone(), least + span]))
     };
+    // `None` for an input that some action leaves unbounded.
     let mut ends = FxHashMap::<Dim, Option<(Int, Int)>>::default();
     for action in &system.actions {
         let is_usable = |c: &Constraint| {
@@ -143,6 +144,7 @@ fn bound_inputs(system: &System, spans: &mut [Option<(Int, Int)>], widest: usize
         let stated = action.formula.conjuncts().into_iter().filter_map(Formula::as_constraint).filter(is_usable);
         let stated = stated.collect_vec();
         let ranges = stated.iter().flat_map(|c| c.term.dims()).unique().filter_map(range).flatten().collect_vec();
+        // An action with no step inside the spans asks nothing of its inputs.
         let Some(steps) = Polyhedron::new(stated.into_iter().chain(ranges)) else { continue };
         for dim in action.formula.dims().into_iter().filter(is_open) {
             let own = || Some((steps.lower_bound(&Linear::dim(dim))?, steps.upper_bound(&Linear::dim(dim))?));

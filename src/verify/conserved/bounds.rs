@@ -115,7 +115,7 @@ impl Floors {
     }
 
     /// A wide case as its independent parts, so that a floor that sinks does not bring up the whole again.
-    /// What the terms of one floor become is said in one part.
+    /// What the terms of one floor become is said in one part. Parts that write nothing are dropped, which only adds steps.
     fn pieces(&self, case: &Case) -> Vec<Case> {
         let constraints = case.steps.constraints();
         if constraints.len() <= WIDE_CASE {

@@ -52,15 +52,20 @@ fn divisions(system: &System, constraint: &Constraint) -> Vec<(Var, Int)> {
     own.into_iter().filter_map(|(dim, _)| Some((Var::of(*dim), base.clone()?))).collect()
 }
 
+/// The largest divisor of each variable that the formulas divide.
+pub(super) fn bases(system: &System, formulas: impl IntoIterator<Item = Formula>) -> BTreeMap<Var, Int> {
+    let all = Formula::all(formulas);
+    let divided = all.subformulas().flat_map(|part| match part.node() {
+        Node::Holds(constraint) => divisions(system, constraint),
+        _ => Vec::new(),
+    });
+    divided.sorted().collect()
+}
+
 impl Digits {
     /// Splits each integer by its largest divisor, unless `known` lets it go into BDDs. `None` if that splits none.
     pub fn of(system: &System, known: &Formula, observed: &[Formula]) -> Option<Digits> {
-        let all = Formula::all(system.actions.iter().map(|action| &action.formula).chain(observed).cloned());
-        let divided = all.subformulas().flat_map(|part| match part.node() {
-            Node::Holds(constraint) => divisions(system, constraint),
-            _ => Vec::new(),
-        });
-        let bases: BTreeMap<Var, Int> = divided.sorted().collect();
+        let bases = bases(system, system.actions.iter().map(|action| &action.formula).chain(observed).cloned());
         let domain = system.restrict.clone().and(known.clone());
         let layout = (!bases.is_empty()).then(|| Layout::new(system, &domain, observed, NARROW_BITS))?;
         let (range, mut fresh) = (stated_range(&domain), (system.variables.len() as u32..).map(Var));
@@ -119,7 +124,7 @@ impl Digits {
             };
             pieces = pieces.into_iter().flat_map(cases).collect();
         }
-        let writes = [action.writes.clone(), quotients].concat();
+        let writes = action.writes.iter().copied().chain(quotients).sorted().collect_vec();
         pieces.into_iter().map(|formula| Action { formula, writes: writes.clone(), ..action.clone() }).collect()
     }
 

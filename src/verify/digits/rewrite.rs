@@ -17,7 +17,8 @@ impl Digits {
             .map(|quotient| Linear::dim(if Var::is_next(dim) { quotient.next() } else { quotient.now() }).scaled(base))
     }
 
-    /// The same formula over the digits, wherever the remainders are in their ranges.
+    /// The same formula over the digits, wherever the remainders are in their ranges. It is the same only as a whole:
+    /// its bounds on other variables stay as they are, and the rest relies on them.
     pub fn rewritten(&self, formula: &Formula) -> Formula {
         let stated = stated_range(formula);
         let range = |dim: Dim| match self.splits.get(&Var::of(dim)) {

@@ -83,6 +83,8 @@ fn ring_buffers_timers_and_filters_are_decided() {
         main: t' = t + 1 and (t % 600 < 300 and l' = l + 1 or t % 600 >= 300 and l' = l - 1);
         spec: AG(t % 600 = 0 => l = 0); spec: AG(l < 300); spec: AG(AF(t % 600 = 0));";
     assert_eq!(verdicts(wave), "holds violated holds");
+    let timer = "integer x; initial: x = 0; main: x' = x + 1; spec: AG(AF(x % 1000 = 0)); spec: AG(AF(x % 86400 = 7));";
+    assert_eq!(verdicts(timer), "holds holds");
     let filter = "integer y, u; initial: y = 0 and u = 0; main: 0 <= u' <= 1023 and y' = (7 * y + u) / 8;
         spec: AG(EF(y = 0)); spec: AG(EF(y = 1020));";
     assert_eq!(verdicts(filter), "holds violated");
