@@ -12,7 +12,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::thread::Builder;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// About a millisecond of work.
 pub const MILLISECOND: u64 = 10_000;
@@ -142,6 +142,11 @@ pub fn spend(units: usize) {
 /// The work that this thread has done.
 pub fn spent() -> u64 {
     SPENT.get()
+}
+
+/// Until the deadline, if there is one.
+pub fn time_left() -> Option<Duration> {
+    Some(Budget::current().deadline()?.saturating_duration_since(Instant::now()))
 }
 
 /// Runs `job` for at most `units` of work.

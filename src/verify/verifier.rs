@@ -137,7 +137,7 @@ impl Verifier {
         // On a thread of its own, since one operation on BDDs can take any time.
         let system = Arc::clone(&self.system);
         let job = Box::new(move || budget::attempt(CONTROL_WORK, || safety::control_states(&system)));
-        let time = time_left().map(|left| left / 3);
+        let time = budget::time_left().map(|left| left / 3);
         let learn = || race(vec![Lane { name: "control", share: 1, job }], 1, None);
         let control = within(Some(time.unwrap_or(CONTROL_TIME).min(CONTROL_TIME)), learn).ok().flatten();
         self.known = self.known.clone().and(control.unwrap_or_default());
@@ -247,7 +247,7 @@ impl Verifier {
         if !self.options.explain && !self.options.witnesses {
             return;
         }
-        let share = time_left().map(|left| left * 9 / 10 / waiting as u32);
+        let share = budget::time_left().map(|left| left * 9 / 10 / waiting as u32);
         let limit = (!self.layout(&[], usize::MAX).is_finite()).then_some(ILLUSTRATION_TIME);
         if within(share.into_iter().chain(limit).min(), || temporal::illustrate(self, formula, decision)).is_err() {
             decision.notes.push("time ran out on the witness or the table of subformulas".to_owned());
@@ -275,7 +275,7 @@ impl Verifier {
 
     /// A job's part of the time that `waiting`, itself among them, have left, if there is a deadline.
     fn share(job: &Job, waiting: &[Job]) -> Option<Duration> {
-        let left = time_left()?;
+        let left = budget::time_left()?;
         let total: usize = waiting.iter().map(|job| job.properties().len()).sum();
         Some(left / total as u32 * job.properties().len() as u32)
     }
@@ -313,10 +313,6 @@ impl Verifier {
         }
         Decision { proof: Some(Proof { invariant, claim: Claim::Never(bad) }), ..Decision::new(Verdict::Holds) }
     }
-}
-
-fn time_left() -> Option<Duration> {
-    Some(Budget::current().deadline()?.saturating_duration_since(Instant::now()))
 }
 
 /// Runs `job` for at most `time`.

@@ -18,7 +18,7 @@ const SCOUT_WORK: u64 = 300 * MILLISECOND;
 /// One search meets most of the states. The rest are asked about one by one, with more work in each round.
 pub fn warn_of_unreachable(verifier: &Verifier, landmarks: &[Landmark], board: &Board) {
     let (now, system): (_, &System) = (Instant::now(), &verifier.system);
-    let time = Budget::current().deadline().map_or(SURVEY_TIME, |deadline| deadline.saturating_duration_since(now) / 3);
+    let time = budget::time_left().map_or(SURVEY_TIME, |left| left / 3);
     let mut reachable = vec![None; landmarks.len()];
     // When time runs out, the states that are left get a warning of their own.
     let _ = Budget::current().child(now.checked_add(time)).run(|| {

@@ -4,7 +4,6 @@
 //! That is linear in the unknown coefficients of the term.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
 
 use good_lp::{Expression, ProblemVariables, Solution, SolverModel, Variable, WithTimeLimit, microlp, variable};
 use itertools::Itertools;
@@ -12,7 +11,7 @@ use num_traits::ToPrimitive;
 use rustc_hash::FxHashMap;
 
 use super::Transition;
-use crate::budget::{self, Budget};
+use crate::budget;
 use crate::presburger::{Dim, Int, Linear, Polyhedron, Rational};
 
 /// The price of a unit of coefficient, against 1 for a falling transition. Small functions survive rounding.
@@ -151,8 +150,8 @@ impl Program {
         // The solver cannot be stopped, so its work is paid for in advance.
         budget::spend(500 + rows * (30 + rows / 3));
         let mut model = self.variables.maximise(self.gain).using(microlp).with_all(self.constraints);
-        if let Some(deadline) = Budget::current().deadline() {
-            model = model.with_time_limit(deadline.saturating_duration_since(Instant::now()).as_secs_f64());
+        if let Some(left) = budget::time_left() {
+            model = model.with_time_limit(left.as_secs_f64());
         }
         model.solve().ok()
     }
