@@ -206,7 +206,9 @@ impl Checker<'_> {
         ));
         let broken = self.properties.iter().filter(|property| broken(property)).collect_vec();
         broken.iter().for_each(|property| self.post_violation(property, None, vec![UNFINISHED.to_owned()]));
-        broken.iter().for_each(|property| self.post_violation(property, Some(run.trace()), printed(run, None)));
+        let notes = printed(run, None);
+        // Making a trace heeds the time limit, which copying one would not.
+        broken.iter().for_each(|property| self.post_violation(property, Some(run.trace()), notes.clone()));
         Ok(())
     }
 
